@@ -3,6 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 
 from plasticity.engines import balance
 from plasticity.engines.hex.rules import BITS, BLUE, RED, Position
@@ -14,6 +15,8 @@ REFERENCE_NODES = 30_000
 # Difficulty is the number of these that the reference beats, so higher is easier.
 PROBE_NODES = (3_000, 10_000, 30_000)
 MAX_DRAWS_IN_VAIN = 20_000
+# The games that rate one opening begin alike.
+best_action = lru_cache(maxsize=256)(Position.best_action)
 
 
 def draw(
@@ -77,6 +80,6 @@ def wins(position: Position, nodes: int | None, opponent_nodes: int) -> bool:
     player = position.to_move
     while not position.winner():
         budget = nodes if position.to_move == player else opponent_nodes
-        action = position.best_action(budget) if budget else position.legal_actions()[0]
+        action = best_action(position, budget) if budget else position.legal_actions()[0]
         position = position.play(action)
     return position.winner() == player
