@@ -14,7 +14,7 @@ from pathlib import Path
 from plasticity.scripted import learner
 from plasticity.scripted.learner import call
 from tests.support.provider import Answer, Provider, Raw
-from tests.support.studies import COMMAND, cli, query, table, write
+from tests.support.studies import COMMAND, cli, prefect, query, table, write
 
 CONCURRENCY = 4
 FAILING = 0.2
@@ -85,6 +85,12 @@ def kill_once(arguments, provider, rng):
     return going
 
 
+def left_running(out):
+    unfinished = {"state": {"type": {"any_": ["RUNNING", "PENDING"]}}}
+    runs = prefect("flow_runs", flow_runs=unfinished)
+    return [run["name"] for run in runs if str(out) in run["parameters"].values()]
+
+
 def measure(root, kills, checkpoints):
     rng = random.Random(1)
 
@@ -126,6 +132,7 @@ def measure(root, kills, checkpoints):
         "inventories differ": query(root / "calm", inventories)
         == query(root / "storm", inventories),
         "more was repeated than was in flight": lost <= in_flight <= killed * CONCURRENCY,
+        "Prefect shows a killed run as running": not left_running(root / "storm"),
         "the cap was passed": billed_at_cap <= cap,
         "the ledger has a charge that the server lacks": not known - charged,
         "the ledger misses part of the bill": len(unexplained) <= len(unknown)

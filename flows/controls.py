@@ -1,12 +1,11 @@
 """Ablation, the final test and thinking replay: billed and resumable, and not learning cost."""
 
-from prefect import flow, tags
+from prefect import flow
 
 from plasticity import journal, sealed
 from plasticity.agent import reflector
-from plasticity.flows.coordination import finish, stopping_all
+from plasticity.flows.coordination import coordinating, finish
 from plasticity.records import Arm
-from plasticity.runtime import runtime_of
 from plasticity.sealed import Opening
 from plasticity.settings import Effort
 from plasticity.tasks.episodes import play_ablation, play_final
@@ -16,8 +15,7 @@ from plasticity.tasks.reflection import replay_thinking
 @flow(name="ablate", flow_run_name="ablate", persist_result=False)
 def ablate_flow(folder: str, checkpoints: dict[str, int], arms: list[Arm], repeats: int) -> None:
     """`checkpoints` maps each lineage to the checkpoint that is tested."""
-    runtime = runtime_of(folder)
-    with stopping_all(runtime), tags(runtime.study.slug):
+    with coordinating(folder) as runtime:
         by_arm = [
             runtime.bank.ablation(run_id, checkpoint, arm, repeats)
             for run_id, checkpoint in checkpoints.items()
@@ -30,8 +28,7 @@ def ablate_flow(folder: str, checkpoints: dict[str, int], arms: list[Arm], repea
 
 @flow(name="final", flow_run_name="final test {opening.run_id}", persist_result=False)
 def final_flow(folder: str, opening: Opening) -> None:
-    runtime = runtime_of(folder)
-    with stopping_all(runtime), tags(runtime.study.slug):
+    with coordinating(folder) as runtime:
         episodes = sealed.episodes(runtime, opening)
         finish(runtime, [play_final.submit(folder, episode) for episode in episodes])
 
@@ -39,8 +36,7 @@ def final_flow(folder: str, opening: Opening) -> None:
 @flow(name="replay", flow_run_name="replay", persist_result=False)
 def replay_flow(folder: str, checkpoints: dict[str, list[int]], effort: Effort) -> None:
     """`checkpoints` maps each lineage to those whose reflections are sent again."""
-    runtime = runtime_of(folder)
-    with stopping_all(runtime), tags(runtime.study.slug):
+    with coordinating(folder) as runtime:
         attempts = [
             (run_id, checkpoint, attempt)
             for run_id, numbers in checkpoints.items()

@@ -6,13 +6,15 @@ from contextlib import contextmanager
 from contextvars import copy_context
 from typing import Any, ParamSpec
 
-from prefect import Flow
+from prefect import Flow, tags
 from prefect.futures import PrefectFuture
+from prefect.runtime import flow_run
 from prefect.task_runners import ThreadPoolTaskRunner
 
 from plasticity.errors import Fault, Interrupted, PlasticityError
-from plasticity.flows import cluster
+from plasticity.flows import abandoned, cluster
 from plasticity.runtime import Runtime, explained
+from plasticity.tasks.workers import study_at
 
 P = ParamSpec("P")
 
@@ -35,6 +37,16 @@ def stopping_all(runtime: Runtime) -> Iterator[None]:
     except BaseException:
         runtime.halt.set(Interrupted("The run was cancelled."))
         raise
+
+
+@contextmanager
+def coordinating(folder: str) -> Iterator[Runtime]:
+    """What a command's flow does first, in a folder that this process has opened."""
+    runtime = study_at(folder)
+    with stopping_all(runtime), tags(runtime.study.slug):
+        if not flow_run.parent_flow_run_id:
+            abandoned.take_over(runtime.folder)
+        yield runtime
 
 
 @contextmanager

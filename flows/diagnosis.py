@@ -2,22 +2,20 @@
 
 from collections.abc import Sequence
 
-from prefect import flow, tags
+from prefect import flow
 
 from plasticity import auditing
 from plasticity.auditing import Audit
 from plasticity.diagnosis import decisions
-from plasticity.flows.coordination import finish, stopping_all, wait_through_faults
+from plasticity.flows.coordination import coordinating, finish, wait_through_faults
 from plasticity.records import Episode
-from plasticity.runtime import runtime_of
 from plasticity.tasks.diagnosis import judge_decisions
 from plasticity.tasks.episodes import play_audit
 
 
 @flow(name="diagnose", flow_run_name="diagnose", persist_result=False)
 def diagnose_flow(folder: str, checkpoints: dict[str, list[int]]) -> None:
-    runtime = runtime_of(folder)
-    with stopping_all(runtime), tags(runtime.study.slug):
+    with coordinating(folder) as runtime:
         journals = [
             str(path.relative_to(folder))
             for run_id, numbers in checkpoints.items()
@@ -28,10 +26,9 @@ def diagnose_flow(folder: str, checkpoints: dict[str, list[int]]) -> None:
 
 @flow(name="audit", flow_run_name="audit {audit.run_id} {audit.checkpoint}", persist_result=False)
 def audit_flow(folder: str, audit: Audit) -> None:
-    runtime = runtime_of(folder)
+    with coordinating(folder) as runtime:
 
-    def play_all(episodes: Sequence[Episode]) -> None:
-        wait_through_faults(runtime, [play_audit.submit(folder, each) for each in episodes])
+        def play_all(episodes: Sequence[Episode]) -> None:
+            wait_through_faults(runtime, [play_audit.submit(folder, each) for each in episodes])
 
-    with stopping_all(runtime), tags(runtime.study.slug):
         auditing.conduct(runtime, audit, play_all)

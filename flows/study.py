@@ -18,13 +18,14 @@ from plasticity.flows import work_pool
 from plasticity.flows.approval import approval_flow
 from plasticity.flows.controls import ablate_flow
 from plasticity.flows.coordination import (
+    coordinating,
     side_by_side,
     stopping_all,
     wait_through_faults,
     with_runner,
 )
 from plasticity.records import Arm, Episode, Split
-from plasticity.runtime import Runtime, is_open, opened, recording_stop, runtime_of
+from plasticity.runtime import Runtime, open_at, opened, recording_stop
 from plasticity.selection import rules
 from plasticity.settings import Adviser, Study
 from plasticity.study_file import load_study
@@ -53,11 +54,10 @@ def study_flow(study: str, out: str, no_sandbox: bool = False) -> None:
     """
     # The command line opens the study first, to refuse bad input early. A deployment has not.
     with (
-        nullcontext(runtime_of(out))
-        if is_open(out)
-        else opened(Path(out), with_keys(Path(study)), no_sandbox) as runtime,
+        nullcontext() if open_at(out) else opened(Path(out), with_keys(Path(study)), no_sandbox),
+        coordinating(out) as runtime,
         recording_stop(runtime),
-        tags(runtime.study.slug, runtime.environment.kind),
+        tags(runtime.environment.kind),
     ):
         run_ids = list(runtime.study.runs())
         for run_id in run_ids:

@@ -7,8 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from filelock import FileLock, Timeout
-
 from plasticity import locks
 from plasticity.errors import BadInput
 
@@ -42,6 +40,11 @@ class Folder:
     @property
     def shift_file(self) -> Path:
         return self.root / ".running" / "shift.json"
+
+    @property
+    def flow_run_file(self) -> Path:
+        """Holds the id of the last Prefect run that coordinated here."""
+        return self.root / ".running" / "flow_run"
 
     def lock(self, name: str) -> Path:
         return self.root / ".running" / "locks" / name
@@ -122,13 +125,10 @@ class Folder:
     @contextmanager
     def coordinated(self) -> Iterator[None]:
         """Refuse a second coordinator, which would pay for the same episodes again."""
-        try:
-            # The short wait is for a `status` that is testing the lock just now.
-            held = FileLock(self.root / ".coordinator.lock").acquire(timeout=0.3)
-        except Timeout:
+        if not (held := locks.claim(self.root / ".coordinator.lock")):
             raise BadInput(
                 f"Another run is already working in {self.root}. Wait for it or stop it. "
                 "`plasticity status` shows its progress."
-            ) from None
+            )
         with held:
             yield

@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
 
-from filelock import FileLock
 from pydantic import Field, TypeAdapter, ValidationError
 
 from plasticity import files, locks
@@ -82,12 +81,12 @@ class Ledger:
         self._threads = threading.Lock()
         # Held for life: it tells the others that this ledger's open calls may still settle.
         self._owner = uuid.uuid4().hex[:12]
-        self._alive = FileLock(self._owner_file(self._owner), thread_local=False)
-        self._alive.acquire()
+        self._owner_file(self._owner).parent.mkdir(parents=True, exist_ok=True)
+        self._alive = locks.exclusive(self._owner_file(self._owner))
 
     def close(self) -> None:
-        self._alive.release()
-        Path(self._alive.lock_file).unlink(missing_ok=True)
+        self._alive.close()
+        self._owner_file(self._owner).unlink(missing_ok=True)
 
     def totals(self) -> Totals:
         with self._locked() as totals:
@@ -138,6 +137,7 @@ class Ledger:
     @contextmanager
     def _locked(self) -> Iterator[Totals]:
         with self._threads, locks.exclusive(self.path) as file:
+            # Every call passes here twice, so the file that is locked is also the one read.
             file.seek(self._offset)
             for line in file:
                 if line.endswith(b"\n"):

@@ -4,6 +4,7 @@ Each call and each episode takes some, and filelock's cost ten times as much as 
 """
 
 import fcntl
+import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import BinaryIO
@@ -11,6 +12,7 @@ from typing import BinaryIO
 from plasticity.halt import Halt
 
 POLL_S = 0.05
+CLAIM_ATTEMPTS = 6
 
 
 def exclusive(path: Path) -> BinaryIO:
@@ -37,6 +39,15 @@ def is_held(path: Path) -> bool:
     if file := attempt(path, fcntl.LOCK_SH):
         file.close()
     return file is None
+
+
+def claim(path: Path) -> BinaryIO | None:
+    """Take it unless another holds it. One who only tests it is soon gone, and is waited for."""
+    for _ in range(CLAIM_ATTEMPTS):
+        if file := attempt(path, fcntl.LOCK_EX):
+            return file
+        time.sleep(POLL_S)
+    return None
 
 
 def take_any(paths: Sequence[Path], halt: Halt) -> BinaryIO:

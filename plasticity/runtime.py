@@ -103,12 +103,9 @@ def allow_descriptors(concurrency: int) -> None:
         )
 
 
-def runtime_of(path: str | Path) -> Runtime:
-    return _open[Path(path).resolve()]
-
-
-def is_open(path: str | Path) -> bool:
-    return Path(path).resolve() in _open
+def open_at(path: str | Path) -> Runtime | None:
+    """The study, if this process is its coordinator."""
+    return _open.get(Path(path).resolve())
 
 
 @contextmanager

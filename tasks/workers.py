@@ -7,7 +7,7 @@ from typing import Any
 from prefect.blocks.system import Secret
 
 from plasticity import worker
-from plasticity.runtime import Runtime, is_open, runtime_of
+from plasticity.runtime import Runtime, open_at
 from plasticity.settings import Study
 
 # These are read again for each run, because a worker may outlive a key.
@@ -15,7 +15,7 @@ _from_secrets: set[str] = set()
 
 
 def study_at(folder: str) -> Runtime:
-    return runtime_of(folder) if is_open(folder) else worker.join(folder, fetch_keys)
+    return open_at(folder) or worker.join(folder, fetch_keys)
 
 
 def fetch_keys(study: Study) -> None:

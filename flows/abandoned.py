@@ -1,0 +1,44 @@
+"""A killed process cannot tell Prefect, which would show its runs as running for ever."""
+
+from uuid import UUID
+
+from prefect import get_client
+from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
+from prefect.client.schemas.objects import TERMINAL_STATES, StateType
+from prefect.runtime import flow_run
+from prefect.states import Crashed
+
+from plasticity import files
+from plasticity.folder import Folder
+
+UNFINISHED = {"state": {"type": {"any_": list(set(StateType) - TERMINAL_STATES)}}}
+MESSAGE = "Its process ended without a word. A later run of the same folder took over."
+
+
+def take_over(folder: Folder) -> None:
+    """The caller coordinates the folder, so whatever its last flow left unfinished is dead."""
+    if folder.flow_run_file.exists():
+        last = UUID(folder.flow_run_file.read_text(encoding="utf-8"))
+        with get_client(sync_client=True) as client:
+            crash_within(client, last)
+            # A retry from the UI is the same run again, and one may be waiting for its turn.
+            running = {"id": {"any_": [last]}, "state": {"type": {"any_": [StateType.RUNNING]}}}
+            if str(last) != flow_run.id and client.read_flow_runs(
+                flow_run_filter=FlowRunFilter.model_validate(running)
+            ):
+                client.set_flow_run_state(last, Crashed(message=MESSAGE), force=True)
+    files.write_whole(folder.flow_run_file, str(flow_run.id))
+
+
+def crash_within(client: SyncPrefectClient, run: UUID) -> None:
+    """From the leaves up, so that another kill leaves the rest within reach."""
+    subflows = FlowRunFilter.model_validate(UNFINISHED | {"parent_flow_run_id": {"any_": [run]}})
+    while found := client.read_flow_runs(flow_run_filter=subflows):
+        for subflow in found:
+            crash_within(client, subflow.id)
+            client.set_flow_run_state(subflow.id, Crashed(message=MESSAGE), force=True)
+    tasks = TaskRunFilter.model_validate(UNFINISHED | {"flow_run_id": {"any_": [run]}})
+    while left := client.read_task_runs(task_run_filter=tasks):
+        for task in left:
+            client.set_task_run_state(task.id, Crashed(message=MESSAGE), force=True)
