@@ -6,30 +6,24 @@ Every action is illegal, so the tool does nothing on either side.
 
 import os
 from pathlib import Path
-from statistics import median
 
 from benchmarks.timing import draw_first, own_home, timed, timed_study
 from plasticity.scripted.speech import call
 from tests.support.provider import Provider
 from tests.support.studies import table
 
-EPISODES, CALLS, AT_ONCE, ROUNDS = 240, 8, 8, 1
+EPISODES, CALLS, AT_ONCE = 240, 8, 8
 INSPECT = [Path(".venv/inspect/bin/python"), Path(__file__).with_name("inspect_task.py")]
 
 
-def per_call_ms(name, timings):
-    assert {timing.calls for timing in timings} == {EPISODES * CALLS}
-    before, calling, after = (
-        median(getattr(timing, part) for timing in timings)
-        for part in ("before", "calling", "after")
-    )
-    each = 1000 * calling / (EPISODES * CALLS)
-    print(f"{name}: {each:.1f} ms a call, {before:.1f} s before the first, {after:.1f} s after")
+def per_call_ms(name, timing):
+    assert timing.calls == EPISODES * CALLS
+    each = 1000 * timing.calling / timing.calls
+    print(f"{name}: {each:.1f} ms a call, {timing.before:.1f} s before, {timing.after:.1f} s after")
     return each
 
 
 if __name__ == "__main__":
-    ours, theirs = [], []
     with own_home() as home, Provider(lambda _: call("submit_action", action="z9")) as provider:
         study = table(
             provider.url,
@@ -40,12 +34,11 @@ if __name__ == "__main__":
             actor={"max_calls": CALLS},
             environment={"train": EPISODES // 2, "id": EPISODES // 2, "baseline_multiple": 1},
         )
-        for number in range(ROUNDS):
-            draw_first(out := home / f"study{number}", study)
-            ours.append(timed_study(provider, out, study))
-            prompt = provider.prompts[0]
-            texts = [provider.url, home / "logs", prompt.system, prompt.said[0]]
-            command = [*INSPECT, *texts, *map(str, (EPISODES, CALLS, AT_ONCE))]
-            theirs.append(timed(provider, command, env=os.environ | {"XDG_DATA_HOME": str(home)}))
+        draw_first(out := home / "study", study)
+        ours = timed_study(provider, out, study)
+        prompt = provider.prompts[0]
+        texts = [provider.url, home / "logs", prompt.system, prompt.said[0]]
+        command = [*INSPECT, *texts, *map(str, (EPISODES, CALLS, AT_ONCE))]
+        theirs = timed(provider, command, env=os.environ | {"XDG_DATA_HOME": str(home)})
     ratio = per_call_ms("Plasticity", ours) / per_call_ms("Inspect AI", theirs)
     print(f"Ratio: {ratio:.2f} (target: at most 0.5)")

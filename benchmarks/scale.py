@@ -121,5 +121,4 @@ if __name__ == "__main__":
             timed("resume", "run", out.with_suffix(".toml"), "--out", out)
             timed("report", "report", out)
             print(f"  the page opens in {opening_seconds(out / 'report.html'):.1f} s", flush=True)
-            if multiple == 1:
-                timed("export", "publish", out, "owner/name", "--dry-run", home / "dataset")
+            timed("export", "publish", out, "owner/name", "--dry-run", home / "dataset")

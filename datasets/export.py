@@ -7,6 +7,8 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
+from pydantic_core import from_json
+
 from plasticity.datasets import card, parquet, privacy, traces
 from plasticity.errors import BadInput
 from plasticity.report.records import file_name
@@ -98,7 +100,7 @@ class Writer:
                 place = f"{view}, {privacy.Scrubber([], self.scrubber.keys).clean(key, '')}"
                 line = json.dumps(self.scrubber.clean(row, place))
             if tracing:
-                tracing(json.loads(line), position)
+                tracing(from_json(line), position)
             yield line
 
     def _tracer(self, view: str, run: Row) -> Callable[[Row, int], None]:
@@ -119,7 +121,7 @@ class Writer:
             overflow = self.traced[folder] // traces.FOLDER_FILES
             target = self.root / folder / (f"part-{overflow}" if overflow else "")
             target.mkdir(parents=True, exist_ok=True)
-            (target / f"{name}.jsonl").write_text(text, encoding="utf-8")
+            (target / f"{name}.jsonl").write_bytes(text)
             self.traced[folder] += 1
 
         return trace

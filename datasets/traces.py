@@ -1,8 +1,9 @@
 """Transcripts in Pi's session format, version 3, which the Hub's trace viewer shows."""
 
-import json
 from collections.abc import Iterator, Mapping
 from datetime import UTC, datetime
+
+from pydantic_core import to_json
 
 from plasticity.report.records import file_name
 from plasticity.store.tables import Row
@@ -22,7 +23,7 @@ def folder_of(view: str, run_id: str) -> str:
 
 def session(
     view: str, row: Row, position: int, run: Row, replayed: Mapping[int, str]
-) -> tuple[str, str]:
+) -> tuple[str, bytes]:
     """The session's id and its text. `replayed` maps a message's index to its new thinking."""
     kind, messages = KINDS[view], row["messages"] or []
     parts = [str(row[key]) for key in ("arm", "game_id", "attempt") if key in row]
@@ -58,7 +59,8 @@ def session(
         }
         for number, body in enumerate(bodies, 1)
     ]
-    return session_id, "".join(json.dumps(line) + "\n" for line in lines)
+    # Only ASCII, because some readers end a line at U+2028.
+    return session_id, b"".join(to_json(line, ensure_ascii=True) + b"\n" for line in lines)
 
 
 def instant(milliseconds: int) -> str:
