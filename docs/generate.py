@@ -131,7 +131,8 @@ def commands_part() -> Iterator[str]:
         "The exit status is 0 when done, 2 for bad input (a refused key too), 3 at the cap or"
         " out of"
     )
-    yield "credit, and 1 otherwise. Reading commands work during a run.\n"
+    yield "credit, and 1 otherwise. Reading commands work during a run."
+    yield "`plasticity --version` prints the version.\n"
     for name, command in commands().items():
         arguments = [each for each in command.params if not is_flag(each)]
         words = [(each.metavar or each.name.upper()).strip("[]") for each in arguments]

@@ -125,10 +125,12 @@ class Pooled(Environment):
         points = detectable_points([units] * 6, 0.25, items_repeat=True) or 100
         if points <= USUAL_GAIN_POINTS:
             return []
-        size = "only if it is large" if points < 100 else "of no size at all"
+        detects = (
+            "can reliably detect only a large" if points < 100 else "cannot reliably detect any"
+        )
         return [
-            f"With {units} independent held-out cases, this study can reliably detect a gain "
-            f"{size}. Four times as many would show one half the size. `plan` gives the figure."
+            f"With {units} independent held-out cases, this study {detects} gain. Four times as "
+            "many cases halve the smallest gain that shows. `plan` gives the figure."
         ]
 
     @cached_property

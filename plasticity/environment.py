@@ -251,9 +251,12 @@ def kinds() -> list[str]:
 
 def environment_class(kind: str) -> type[Environment]:
     if kind not in kinds():
-        raise BadInput(
-            f"There is no environment {kind!r}. Did you mean {nearest(kind, kinds())!r}? "
-            f"Installed: {', '.join(kinds())}."
+        close = difflib.get_close_matches(kind.lower(), kinds(), n=1)
+        hint = (
+            f"Did you mean {close[0]!r}?"
+            if close
+            else "For coding and a CLAUDE.md use 'tasks', and for a spreadsheet 'cases'."
         )
+        raise BadInput(f"There is no environment {kind!r}. {hint} Installed: {', '.join(kinds())}.")
     found: type[Environment] = entry_points(group=ENTRY_POINT_GROUP)[kind].load()
     return found

@@ -2,11 +2,12 @@
 
 import os
 import sys
+from typing import Annotated
 
 import typer
 
 from plasticity.cli import controls, doctor, reading, rules, running, setup, sharing, shipping
-from plasticity.cli.output import say
+from plasticity.cli.output import say, show
 from plasticity.errors import PlasticityError
 
 app = typer.Typer(
@@ -24,6 +25,23 @@ for command in (
 ):
     app.command()(command)
 app.command("import")(sharing.import_)
+
+
+def show_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        show(f"plasticity {version('agent-plasticity')}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=show_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

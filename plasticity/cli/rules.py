@@ -21,7 +21,7 @@ from plasticity.cli.output import (
     typed,
 )
 from plasticity.errors import BadInput
-from plasticity.report.wording import dollars
+from plasticity.report.wording import counted, dollars
 
 if TYPE_CHECKING:
     from plasticity.auditing import Audit
@@ -201,7 +201,7 @@ def announce(runtime: "Runtime", planned: "Audit", budget: float | None) -> None
     left = runtime.limit_to(budget)
     simulated = runtime.study.condition_of(planned.run_id).model.simulated
     say(
-        f"{count} rules on {items} items: about {episodes:,} episodes and "
+        f"{counted(count, 'rule')} on {items} items: about {episodes:,} episodes and "
         f"{dollars(episodes * each, simulated)}, {basis}. It may spend up to {dollars(left)}."
     )
     if episodes * each > left:

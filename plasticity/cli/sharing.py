@@ -37,6 +37,8 @@ def publish(
     from plasticity.flows import server
     from plasticity.folder import Folder
 
+    if Folder(Path(repo)).manifest_file.exists():
+        raise BadInput(f"{repo} is a study. After the studies, name the dataset as OWNER/NAME.")
     hub.check_repo(repo)
     if not set(allow or []) <= privacy.PATTERNS.keys():
         raise BadInput(f"--allow takes one of: {', '.join(privacy.PATTERNS)}.")
@@ -73,7 +75,7 @@ def write_locally(folders: list[Path], repo: str, consent: "Consent", target: Pa
     with exported(folders, repo, consent) as root:
         for path in files_in(target):
             (target / path).unlink()
-        shutil.copytree(root, target, dirs_exist_ok=True)
+        shutil.copytree(root, target, copy_function=shutil.move, dirs_exist_ok=True)
     show(f"{target} holds the {len(files_in(target))} files that would be uploaded to {repo}.")
 
 

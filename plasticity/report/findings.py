@@ -35,6 +35,10 @@ WITH pair AS (FROM inventories WHERE run_id = $1 AND checkpoint IN ($2 - 1, $2))
 SELECT path FROM pair GROUP BY path
 HAVING count(*) = 1 OR min(content) <> max(content) ORDER BY path
 """
+EVER_EDITED = """
+SELECT path FROM inventories WHERE run_id = $1 AND checkpoint < $2
+GROUP BY path, content HAVING count(*) < $2 LIMIT 1
+"""
 # The bootstrap takes two seconds a lineage.
 MOST_BOOTSTRAPS = 30
 
@@ -56,6 +60,7 @@ class Lineage:
     sources: Sources | None
     # For each checkpoint that collapsed, the files that the edit before it changed.
     collapses: dict[int, list[str]]
+    never_changed: bool
     advice: Advice | None
     answers: Answers | None
 
@@ -144,9 +149,8 @@ def gather(db: Database, most_bootstraps: int = MOST_BOOTSTRAPS) -> Findings:
         }
         advice = funding.advice_for(run, curves.get(run_id, []), plays)
         answers = cases.answers(db, run) if points else None
-        lineages.append(
-            Lineage(run, points, result, plays, sources(games[run_id]), edits, advice, answers)
-        )
+        gained, same = sources(games[run_id]), never_changed(db, run)
+        lineages.append(Lineage(run, points, result, plays, gained, edits, same, advice, answers))
     trouble = rows(db, TROUBLE)[0]
     return Findings(
         lineages,
@@ -160,6 +164,12 @@ def gather(db: Database, most_bootstraps: int = MOST_BOOTSTRAPS) -> Findings:
         money(db),
         trouble,
     )
+
+
+def never_changed(db: Database, run: Row) -> bool:
+    """Another program's dataset has no settings, and may have left its inventories out."""
+    played = run["checkpoints_completed"]
+    return bool(run["settings"] and played > 1 and not rows(db, EVER_EDITED, run["run_id"], played))
 
 
 def late(checkpoints: set[int]) -> list[int]:

@@ -29,10 +29,13 @@ def evidence(row: Row) -> str:
     new = sum(trial["new_item"] for trial in row["trials"])
     parent = row["parent_score"]
     sentences = [
-        f"{len(row['trials'])} trials, {new} of them on new items.",
+        f"{wording.counted(len(row['trials']), 'trial')}, {new} of them on new items.",
         f"The edit scored {100 * row['candidate_score']:.0f} of 100"
         + ("." if parent is None else f", and its parent {100 * parent:.0f}."),
-        f"It has {row['candidate_lines']} lines, and its parent {row['parent_lines']}.",
+        (
+            f"It has {wording.counted(row['candidate_lines'], 'line')}, and its parent"
+            f" {row['parent_lines']}."
+        ),
     ]
     if row["probability"] is not None:
         sentences.append(f"The probability that it is better is {row['probability']:.2f}.")

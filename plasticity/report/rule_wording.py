@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from plasticity.analysis.removal import FALSE_ALARMS, MARGIN
 from plasticity.report.case_wording import Table
 from plasticity.report.stalls import Diagnosis, excerpt
-from plasticity.report.wording import dollars, figure, spread
+from plasticity.report.wording import counted, dollars, figure, spread
 from plasticity.store.tables import Row
 
 LABELS = {"model": "model-labelled", "record": "record alone"}
@@ -77,15 +77,15 @@ def audit(found: Row, simulated: bool) -> Iterator[str]:
         )
     if found["usd_per_kept_rule"]:
         yield (
-            f"Each of the {found['learned_rules']} rules that it learned and kept cost"
-            f" {dollars(found['usd_per_kept_rule'], simulated)}, rejected attempts included."
+            f"It learned and kept {counted(found['learned_rules'], 'rule')}, for"
+            f" {dollars(found['usd_per_kept_rule'], simulated)} each, rejected attempts included."
         )
     dropped = [rule for rule in rules if not rule["in_pruned"]]
     if not dropped:
         yield "No rule can be dropped."
         return
     text = (
-        f"A pruned inventory drops {len(dropped)} rules and about"
+        f"A pruned inventory drops {counted(len(dropped), 'rule')} and about"
         f" {sum(r['tokens'] for r in dropped):,} tokens."
     )
     if confirmed:

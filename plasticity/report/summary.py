@@ -10,11 +10,12 @@ def opening(found: Findings) -> list[str]:
     """With one lineage on a team's own cases, its answer is the whole headline."""
     alone = len(found.lineages) == 1
     priced = alone and case_wording.price_of_the_gain(found.lineages[0])
-    return ([] if priced else wording.headlines(found)) + [
+    answers = [
         sentence if alone else f"{lineage.run['run_id']}: {sentence}"
         for lineage in found.lineages
         for sentence in case_wording.answer(lineage, found)
     ]
+    return [*([] if priced else wording.headlines(found)), *answers, *wording.never_changed(found)]
 
 
 def paragraphs(found: Findings) -> Iterator[str]:
@@ -22,7 +23,8 @@ def paragraphs(found: Findings) -> Iterator[str]:
     for lineage in found.lineages:
         result = lineage.result
         gain = wording.spread(result.gain_points, result.gain_interval)
-        verdict = f"{result.run_id}: {result.verdict}" + (f", gain {gain} points." if gain else ".")
+        ending = f", gain {gain} points." if gain else "."
+        verdict = f"{result.run_id}: {wording.verdict(result)}{ending}"
         yield "\n  ".join([verdict, *wording.remarks(lineage), *case_wording.costs(lineage)])
     yield from map(wording.comparison, found.comparisons)
     selected = round_wording.by_lineage(found)

@@ -39,6 +39,10 @@ def figure(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 10 else f"{value + 0.0:.2g}"
 
 
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
 def spread(value: float | None, interval: Interval | None) -> str:
     if value is None or interval is None:
         return ""
@@ -79,11 +83,16 @@ def p_sat(result: Result) -> str:
     return text if result.verdict == "learned" else f"[{text}]"
 
 
+def verdict(result: Result) -> str:
+    """Before two checkpoints have ended, "no reliable change" would sound like a finding."""
+    return "too early to tell" if result.gain_interval is None else result.verdict
+
+
 def verdict_cells(result: Result) -> list[str]:
     per_token = spread(result.points_per_million_tokens, result.points_per_million_tokens_interval)
     return [
         result.run_id,
-        result.verdict,
+        verdict(result),
         spread(result.gain_points, result.gain_interval),
         (
             ""
@@ -137,6 +146,19 @@ def headlines(found: Findings) -> list[str]:
             name if len(studies) == 1 else f"{name} in {run['study']} ({run['game']})"
         ].append(lineage)
     return [f"{name} {condition_outcome(members)}" for name, members in conditions.items()]
+
+
+def never_changed(found: Findings) -> list[str]:
+    """A control is meant to stay as it is."""
+    idle = [
+        each.run["run_id"]
+        for each in found.lineages
+        if each.never_changed and each.run["reflection_feedback"] != "none"
+    ]
+    return [
+        f"The notes and tools of {', '.join(idle)} never changed, so any change in score there is"
+        " chance. The view `reflections` shows what was tried."
+    ] * bool(idle)
 
 
 def condition_outcome(lineages: list[Lineage]) -> str:

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+import tomllib
 
 import pytest
 
@@ -36,6 +37,16 @@ def test_bad_input_is_refused_before_any_call(tmp_path, provider, changes, env, 
     study = write(tmp_path / "s.toml", table(provider.url, **changes))
     assert message in cli("run", study, "--out", tmp_path / "out", status=2, env=env).stderr
     assert not provider.bodies and not (tmp_path / "out").exists()
+
+
+def test_a_newcomer_s_first_guesses(tmp_path, request):
+    project = tomllib.loads((request.config.rootpath / "pyproject.toml").read_text())["project"]
+    assert cli("--version").stdout == f"plasticity {project['version']}\n"
+    assert "use 'tasks'" in cli("init", "coding", cwd=tmp_path, status=2).stderr
+    assert "Did you mean 'chess'" in cli("init", "Ches", cwd=tmp_path, status=2).stderr
+    (tmp_path / "results/b").mkdir(parents=True), (tmp_path / "results/b/study.json").touch()
+    said = cli("publish", "results/a", "results/b", cwd=tmp_path, status=2).stderr
+    assert "results/b is a study" in said
 
 
 def test_a_folder_with_other_files_is_left_alone(tmp_path):

@@ -81,7 +81,7 @@ def test_an_audit_estimates_first_obeys_its_budget_and_goes_on(tmp_path):
     )
     out = tmp_path / "out"
     command = ["audit", out, "--study", study, "--repeats", 1]
-    assert "1 rules on 48 items" in cli(*command, "--dry-run").stderr
+    assert "1 rule on 48 items" in cli(*command, "--dry-run").stderr
     assert not out.exists()
     assert "--budget" in cli(*command, "--budget", 0.2, status=3).stderr
     assert 0 < value(out, "SELECT sum(cost_usd) FROM calls") <= 0.2

@@ -3,8 +3,11 @@
 import inspect
 from pathlib import Path
 
+import typer
+
 import plasticity
 from docs import generate
+from plasticity.cli import app
 
 # Of their methods, docs/games.md promises only these.
 PROMISED = {
@@ -33,6 +36,7 @@ def python_names():
 
 def surface():
     yield from python_names()
+    yield from (f"flag {p.opts[0]}" for p in typer.main.get_command(app).params)
     for name, command in generate.commands().items():
         needed = [each.opts[0] for each in command.params if each.required]
         yield " ".join(["command", name, *needed])

@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from plasticity.planning import make_plan
-from plasticity.report import findings, page, summary, wording
+from plasticity.report import findings, page, summary
 from plasticity.scripted.learner import UNAIDED, Say, call
 from plasticity.store.database import reading
 from plasticity.study_file import parse_study
@@ -25,7 +25,7 @@ def test_the_learner_and_its_control(finished):
     text = "\n".join(summary.paragraphs(found))
     assert text.startswith('The condition "main" learned') and "(simulated)" in text
     assert text.count("P_sat") == 1
-    assert "those two runs alone" in text
+    assert "those two runs alone" in text and "never changed" not in text
 
 
 def test_a_gain_that_is_only_fewer_forfeits():
@@ -61,7 +61,16 @@ def test_a_collapse_names_the_edit_before_it(open_study, provider):
 
 
 def test_a_study_that_has_not_started_has_a_report(open_study):
-    assert "too few finished checkpoints" in wording.headlines(report(open_study().folder.root))[0]
+    text = "\n".join(summary.paragraphs(report(root := open_study().folder.root)))
+    assert "too few finished checkpoints" in text and "never changed" not in text
+    assert "hex_main_1: too early to tell." in text
+    assert "no reliable change" not in (root / "report.html").read_text()
+
+
+def test_notes_that_never_changed_are_told_at_the_top(open_study, provider):
+    provider.script = lambda prompt: Say("Hm")
+    run_in_order(runtime := open_study())
+    assert "hex_main_1 never changed" in summary.opening(report(runtime.folder.root))[1]
 
 
 def test_a_plan_from_a_pilot_gives_the_pilot_s_own_bill(finished):
