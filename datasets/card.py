@@ -17,6 +17,7 @@ from plasticity.store.tables import SQL, Database, Row, column_types, rows
 TEMPLATE = Path(__file__).with_name("card.md.j2")
 # Intervals for P_sat take longer than all the rest of a large export.
 MOST_BOOTSTRAPS = 8
+BOARD_GAMES = {"hex", "go", "chess"}
 SECTIONS = ("model", "actor", "reflection", "harness", "selection")
 
 
@@ -30,7 +31,7 @@ def write(
 ) -> None:
     found = findings.gather(db, MOST_BOOTSTRAPS)
     runs = [lineage.run for lineage in found.lineages]
-    panels = page.by_condition(found)
+    games, panels = {run["game"] for run in runs}, page.by_condition(found)
     if panels:
         # Text in a picture cannot be scanned later.
         panels = {scrubber.clean(title, "the plot"): series for title, series in panels.items()}
@@ -44,6 +45,8 @@ def write(
         found=found,
         runs=runs,
         wording=wording,
+        board_games=games & BOARD_GAMES,
+        beyond_the_paper=sorted(games - BOARD_GAMES - {"nethack"}),
         has_plot=bool(panels),
         counts=counts,
         columns={view: column_types(db, view) for view in counts},

@@ -114,6 +114,7 @@ def test_traces_are_valid_and_hold_the_real_usage(dataset, finished):
 def test_the_card_is_marked_simulated_and_its_study_file_is_the_study(dataset, finished):
     body = (dataset / "README.md").read_text().split("---", 2)[2]
     assert body.strip().startswith("> **Simulated.**") and (dataset / "curves.png").exists()
+    assert "Openings are random" in body and "The paper has no environment" not in body
     again = parse_study(tomllib.loads(body.partition("--out results`:")[2].partition("\n## ")[0]))
     original = json.loads((finished / "study.json").read_text())["study"]
     assert again.model_dump(exclude={"conditions"}) == {
