@@ -1,9 +1,11 @@
 import os
-import subprocess
-import sys
+import shutil
+import tempfile
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
+from filelock import FileLock
 from hypothesis import settings
 
 from plasticity.agent import reflector
@@ -24,14 +26,27 @@ os.environ |= {"HF_ENDPOINT": "http://127.0.0.1:9", "HF_HUB_DISABLE_TELEMETRY": 
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
 
-@pytest.fixture(scope="session", autouse=True)
-def prefect_home(tmp_path_factory):
-    """Commands start their own real server here, and it is ended with the tests."""
-    os.environ["PREFECT_HOME"] = str(tmp_path_factory.mktemp("prefect"))
-    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
-    yield
+SHARED = "PLASTICITY_TESTS_SHARED"
+
+
+def pytest_configure(config):
+    """All workers share a folder. Commands start a real server there, ended with the tests."""
+    if not hasattr(config, "workerinput"):
+        shared = tempfile.TemporaryDirectory(prefix="plasticity-tests-")
+        os.environ[SHARED] = shared.name
+        config.add_cleanup(shared.cleanup)
+        config.add_cleanup(stop_the_server)
+    os.environ["PREFECT_HOME"] = f"{os.environ[SHARED]}/prefect"
+
+
+def stop_the_server():
     if server.recorded():
-        subprocess.run([sys.executable, "-m", "plasticity", "ui", "--stop"], check=True)
+        studies.cli("ui", "--stop")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    os.environ["XDG_CACHE_HOME"] = str(tmp_path_factory.mktemp("cache"))
 
 
 @pytest.fixture
@@ -61,15 +76,17 @@ def open_study(tmp_path, provider):
 def finished(tmp_path_factory):
     """A scripted learner beside its control. Tests that change the folder must copy it."""
     studies.need("bwrap", "bubblewrap")
-    folder = tmp_path_factory.mktemp("finished") / "out"
+    played = Path(os.environ[SHARED], "finished")
     study = studies.table(
         checkpoints=3,
         environment={"train": 4, "id": 8, "ood": 1, "ood_levels": [1000]},
         conditions={"control": {"reflection": {"feedback": "none"}}},
     )
-    with opened(folder, parse_study(study)) as runtime:
-        studies.run_in_order(runtime)
-    return folder
+    # The first worker plays it, and for the others it is a resume with nothing left to do.
+    with FileLock(played.with_suffix(".lock")):
+        with opened(played, parse_study(study)) as runtime:
+            studies.run_in_order(runtime)
+        return shutil.copytree(played, tmp_path_factory.mktemp("finished") / "out")
 
 
 @pytest.fixture

@@ -70,7 +70,6 @@ def shrink(path):
 
 
 @pytest.mark.slow
-@pytest.mark.xdist_group("workers")
 @pytest.mark.parametrize(
     ("page", "study", "product"),
     [

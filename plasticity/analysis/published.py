@@ -2,6 +2,7 @@
 
 import itertools
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Literal
 
 import numpy as np
@@ -76,6 +77,13 @@ def p_sat_interval(curve: Curve, hill: Hill) -> tuple[float, float]:
     rng = np.random.default_rng(0)
     rates = hill.rates(curve.costs)
     first = [packed(curve, hill), packed(curve, replace(hill, rise=0.01, h=1.5))]
+
+    # A small study draws the same scores again and again.
+    @cache
+    def refitted(*drawn: float) -> float:
+        again = replace(curve, wins=floats(drawn) * curve.games)
+        return p_sat(fit(again, first), curve.costs)[0]
+
     values = []
     for _ in range(BOOTSTRAP_DRAWS):
         if curve.variances is None:
@@ -83,7 +91,7 @@ def p_sat_interval(curve: Curve, hill: Hill) -> tuple[float, float]:
             drawn = rng.binomial(games.astype(int), np.clip(rates, 0, 1)) / games
         else:
             drawn = rng.normal(rates, np.sqrt(curve.variances / curve.games))
-        values.append(p_sat(fit(replace(curve, wins=drawn * curve.games), first), curve.costs)[0])
+        values.append(refitted(*drawn))
     low, high = np.quantile(values, [0.05, 0.95])
     return float(low), float(high)
 

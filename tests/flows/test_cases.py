@@ -9,7 +9,7 @@ import pytest
 from plasticity.flows import server
 from tests.support.studies import COMMAND, cli, prefect, query, table, tickets, until, value, write
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("prefect")]
+pytestmark = pytest.mark.slow
 
 
 def test_the_helpdesk_example_from_spreadsheet_to_export(tmp_path, request):

@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.studies import cli, need, query, table, write
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("prefect")]
+pytestmark = pytest.mark.slow
 
 SMALL = {"train": 1, "id": 1, "ood": 1, "baseline_multiple": 1}
 CHANGES = {

@@ -8,7 +8,7 @@ import pytest
 from tests.support.hub import REPO, Hub
 from tests.support.studies import cli
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("prefect")]
+pytestmark = pytest.mark.slow
 
 
 def test_publish_through_mishaps_then_again_then_import(finished, tmp_path):

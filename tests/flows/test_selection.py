@@ -12,7 +12,7 @@ from plasticity.scripted.speech import TOOLS, Say, call, heredoc
 from tests.support.harnesses import is_reflecting
 from tests.support.studies import COMMAND, cli, prefect, query, table, until, value, write
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("selection")]
+pytestmark = pytest.mark.slow
 HOOK = {
     "hooks": {
         "Stop": [{"hooks": [{"type": "command", "command": "python3 $INVENTORY/hooks/gone.py"}]}]

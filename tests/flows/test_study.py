@@ -17,8 +17,6 @@ from plasticity.scripted.speech import Say
 from tests.support.provider import Answer, Raw
 from tests.support.studies import COMMAND, cli, need, prefect, query, table, until, value, write
 
-# One worker runs them all, so that they share one server.
-pytestmark = pytest.mark.xdist_group("prefect")
 KEY = {"FAKE_KEY": "canary-key-0000"}
 
 

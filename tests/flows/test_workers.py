@@ -14,7 +14,7 @@ from plasticity.flows import server
 from plasticity.scripted import learner
 from tests.support.studies import COMMAND, cli, need, prefect, query, table, until, value, write
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("workers")]
+pytestmark = pytest.mark.slow
 KEY = {"FAKE_KEY": "canary-key-0000"}
 GAMES = (
     "SELECT run_id, checkpoint, game_id, item_id, score, moves, end_reason FROM games ORDER BY ALL"
@@ -163,6 +163,6 @@ def test_lineages_run_in_a_work_pool_with_a_key_from_a_secret(tmp_path, provider
     cli("run", study, "--out", out, env=KEY)
     assert [row["checkpoints_completed"] for row in query(out, "FROM runs")] == [2, 2]
     assert {headers["Authorization"] for headers in provider.headers} == {"Bearer kept-0"}
-    pooled = [run for run in prefect("flow_runs") if run["work_pool_name"] == "hex-pool"]
+    pooled = prefect("flow_runs", work_pools={"name": {"any_": ["hex-pool"]}})
     assert {"hex_main_1", "hex_main_2"} < {run["name"] for run in pooled}
     assert "kept-0" not in str(pooled)

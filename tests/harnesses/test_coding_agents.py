@@ -64,7 +64,6 @@ def developer(prompt):
     )
 
 
-@pytest.mark.xdist_group("agents")
 @pytest.mark.parametrize("kind", CODING)
 def test_a_study_of_two_checkpoints(kind, provider, tmp_path):
     provider.script = developer
