@@ -2,6 +2,7 @@ import os
 import shutil
 import tempfile
 from contextlib import ExitStack
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,8 @@ from filelock import FileLock
 from hypothesis import settings
 
 from plasticity.agent import reflector
+from plasticity.engines.hex import openings
+from plasticity.engines.hex.rules import Position
 from plasticity.flows import server
 from plasticity.runtime import opened
 from plasticity.study_file import parse_study
@@ -25,6 +28,9 @@ for name in list(os.environ):
 os.environ |= {"HF_ENDPOINT": "http://127.0.0.1:9", "HF_HUB_DISABLE_TELEMETRY": "1"}
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
+
+# Most tests draw the same few openings, and searching them anew would be half of their time.
+openings.best_action = cache(Position.best_action)
 
 SHARED = "PLASTICITY_TESTS_SHARED"
 

@@ -12,16 +12,16 @@ from plasticity.models.trying import try_tool_call
 from plasticity.scripted.speech import Say, call
 from plasticity.study_file import load_study, parse_study
 from tests.support.provider import in_turn
-from tests.support.studies import cli, table, task_folder, tickets, write
+from tests.support.studies import cli, cli_here, table, task_folder, tickets, write
 
 
 @pytest.mark.parametrize("kind", kinds())
 def test_init_writes_a_study_that_loads_and_overwrites_nothing(tmp_path, kind):
     tickets(tmp_path / "cases.csv")
     task_folder(tmp_path)
-    cli("init", kind, cwd=tmp_path)
+    cli_here("init", kind, cwd=tmp_path)
     assert load_study(tmp_path / "study.toml").environment.kind == kind
-    assert "exists" in cli("init", kind, cwd=tmp_path, status=2).stderr
+    assert "exists" in cli_here("init", kind, cwd=tmp_path, status=2).stderr
 
 
 @pytest.mark.parametrize(
@@ -42,25 +42,25 @@ def test_bad_input_is_refused_before_any_call(tmp_path, provider, changes, env, 
 def test_a_newcomer_s_first_guesses(tmp_path, request):
     project = tomllib.loads((request.config.rootpath / "pyproject.toml").read_text())["project"]
     assert cli("--version").stdout == f"plasticity {project['version']}\n"
-    assert "use 'tasks'" in cli("init", "coding", cwd=tmp_path, status=2).stderr
-    assert "Did you mean 'chess'" in cli("init", "Ches", cwd=tmp_path, status=2).stderr
+    assert "use 'tasks'" in cli_here("init", "coding", cwd=tmp_path, status=2).stderr
+    assert "Did you mean 'chess'" in cli_here("init", "Ches", cwd=tmp_path, status=2).stderr
     (tmp_path / "results/b").mkdir(parents=True), (tmp_path / "results/b/study.json").touch()
-    said = cli("publish", "results/a", "results/b", cwd=tmp_path, status=2).stderr
+    said = cli_here("publish", "results/a", "results/b", cwd=tmp_path, status=2).stderr
     assert "results/b is a study" in said
 
 
 def test_a_folder_with_other_files_is_left_alone(tmp_path):
     (tmp_path / "thesis.txt").write_text("years of work")
     study = write(tmp_path / "s.toml", table())
-    assert "holds other files" in cli("run", study, "--out", tmp_path, status=2).stderr
-    assert "not a study folder" in cli("status", tmp_path, status=2).stderr
+    assert "holds other files" in cli_here("run", study, "--out", tmp_path, status=2).stderr
+    assert "not a study folder" in cli_here("status", tmp_path, status=2).stderr
 
 
 def test_json_is_json_alone(finished, tmp_path):
     status = json.loads(cli("status", finished, "--json").stdout)
     assert status["state"] == "done" and status["simulated"] and status["billed_usd"] > 0
     [row] = json.loads(
-        cli(
+        cli_here(
             "sql",
             finished,
             "SELECT 1.5 a, 'nan'::DOUBLE b, plasticity p FROM runs LIMIT 1",
@@ -68,27 +68,33 @@ def test_json_is_json_alone(finished, tmp_path):
         ).stdout
     )
     assert (row["a"], row["b"], len(row["p"]["scores"])) == (1.5, None, 4)
-    reported = json.loads(cli("report", finished, "--json").stdout)["runs"]
-    cli("sql", finished, f"COPY curves TO '{tmp_path}/curves.csv'")
+    reported = json.loads(cli_here("report", finished, "--json").stdout)["runs"]
+    cli_here("sql", finished, f"COPY curves TO '{tmp_path}/curves.csv'")
     fitted = {
-        r["run_id"]: r for r in json.loads(cli("fit", tmp_path / "curves.csv", "--json").stdout)
+        r["run_id"]: r
+        for r in json.loads(cli_here("fit", tmp_path / "curves.csv", "--json").stdout)
     }
     assert all(fitted[run["run_id"]]["gain_interval"] == run["gain_interval"] for run in reported)
     assert (
-        json.loads(cli("plan", write(tmp_path / "s.toml", table()), "--json").stdout)["episodes"]
+        json.loads(cli_here("plan", write(tmp_path / "s.toml", table()), "--json").stdout)[
+            "episodes"
+        ]
         == 8
     )
 
 
 def test_doctor(tmp_path):
-    assert "ok       sandbox" in cli("doctor").stdout
-    assert "apt-get install bubblewrap" in cli("doctor", env={"PATH": "/nowhere"}, status=1).stdout
+    assert "ok       sandbox" in cli_here("doctor").stdout
+    assert (
+        "apt-get install bubblewrap"
+        in cli_here("doctor", env={"PATH": "/nowhere"}, status=1).stdout
+    )
     study = write(tmp_path / "s.toml", table("http://127.0.0.1:9/v1", model={"api_key_env": "K"}))
-    assert "export K=" in cli("doctor", study, status=1).stdout
+    assert "export K=" in cli_here("doctor", study, status=1).stdout
 
 
 def test_reading_commands_import_nothing_heavy(finished):
-    cli("status", finished)
+    cli_here("status", finished)
     code = (
         "import sys; from plasticity.cli import reading; from pathlib import Path;"
         f" reading.status(Path({str(finished)!r}));assert not {{'prefect', 'scipy', 'numba',"
@@ -108,9 +114,9 @@ def test_doctor_tries_one_tool_call_and_says_what_it_cost(provider, api):
 def test_doctor_calls_only_when_asked_and_names_a_model_without_tools(provider, tmp_path):
     study = write(tmp_path / "study.toml", table(provider.url))
     provider.script = in_turn(Say("a1"))
-    cli("doctor", study)
+    cli_here("doctor", study)
     assert not provider.bodies
-    said = cli("doctor", study, "--call", status=1).stdout
+    said = cli_here("doctor", study, "--call", status=1).stdout
     assert "without a tool call" in said and f"billed ${provider.charges[0]:.4f}" in said
 
 
@@ -123,5 +129,5 @@ def test_doctor_calls_only_when_asked_and_names_a_model_without_tools(provider, 
     ],
 )
 def test_a_mistake_is_named_before_the_run(tmp_path, command, change, status, cause):
-    done = cli(command, write(tmp_path / "study.toml", table(**change)), status=status)
+    done = cli_here(command, write(tmp_path / "study.toml", table(**change)), status=status)
     assert cause in done.stdout + done.stderr

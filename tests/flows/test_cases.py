@@ -7,22 +7,33 @@ import httpx
 import pytest
 
 from plasticity.flows import server
-from tests.support.studies import COMMAND, cli, prefect, query, table, tickets, until, value, write
+from tests.support.studies import (
+    COMMAND,
+    cli,
+    cli_here,
+    prefect,
+    query,
+    table,
+    tickets,
+    until,
+    value,
+    write,
+)
 
 pytestmark = pytest.mark.slow
 
 
 def test_the_helpdesk_example_from_spreadsheet_to_export(tmp_path, request):
     example, out = request.config.rootpath / "examples" / "helpdesk", tmp_path / "out"
-    proposed = cli("init", "cases", "--from", example / "tickets.csv", cwd=tmp_path).stdout
+    proposed = cli_here("init", "cases", "--from", example / "tickets.csv", cwd=tmp_path).stdout
     assert 'label = "team"' in proposed and "400 cases: 160 train, 160 id, 80 final" in proposed
     cli("run", example / "study.toml", "--out", out)
-    assert "That is a real gain" in cli("report", out).stdout
+    assert "That is a real gain" in cli_here("report", out).stdout
     assert "model-labelled" in cli("diagnose", out, "--judge", "--checkpoint", 1).stdout
     assert "so it is confirmed" in cli("final", out).stdout
     assert value(out, "SELECT count(*) FROM games WHERE split = 'final'") == 160
     assert "--again" in cli("final", out, status=2).stderr
-    assert "atlas" in cli("export", out, "--to", tmp_path / "agent").stdout
+    assert "atlas" in cli_here("export", out, "--to", tmp_path / "agent").stdout
     assert "atlas" in (tmp_path / "agent" / "instructions.md").read_text()
 
 
@@ -91,6 +102,6 @@ def test_an_audit_estimates_first_obeys_its_budget_and_goes_on(tmp_path):
         and rule["path"] == "CLAUDE.md"
         and 25 < rule["effect_points"] < 42
     )
-    assert "Rules that help: 1 of 1" in cli("report", out).stdout
+    assert "Rules that help: 1 of 1" in cli_here("report", out).stdout
     (tmp_path / "CLAUDE.md").write_text("- Another rule.\n")
     assert "has been edited" in cli(*command, status=2).stderr

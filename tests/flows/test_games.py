@@ -7,7 +7,7 @@ import tomllib
 
 import pytest
 
-from tests.support.studies import cli, need, query, table, write
+from tests.support.studies import cli, cli_here, need, query, table, write
 
 pytestmark = pytest.mark.slow
 
@@ -24,7 +24,7 @@ def test_all_four_run_and_one_report_combines_the_board_games(tmp_path):
     need("gnugo", "gnugo")
     need("stockfish", "stockfish")
     for kind, changes in CHANGES.items():
-        cli("init", kind, "--out", tmp_path / f"{kind}.toml")
+        cli_here("init", kind, "--out", tmp_path / f"{kind}.toml")
         study = tomllib.loads((tmp_path / f"{kind}.toml").read_text())
         study |= {
             "checkpoints": 1,
@@ -35,13 +35,13 @@ def test_all_four_run_and_one_report_combines_the_board_games(tmp_path):
         games = query(tmp_path / kind, "FROM games")
         assert len(games) == (4 if kind == "nethack" else 6)
         assert all(game["end_reason"] == "finished" and game["moves"] for game in games)
-    found = json.loads(cli("report", *(tmp_path / kind for kind in CHANGES), "--json").stdout)
+    found = json.loads(cli_here("report", *(tmp_path / kind for kind in CHANGES), "--json").stdout)
     assert len(found["runs"]) == 4 and [c["games"] for c in found["combined"]] == [
         ["chess", "go", "hex"]
     ]
     page = (tmp_path / "hex" / "report.html").read_text()
     assert "Combined curve" in page and '"frames": []' not in page
-    cli("report", tmp_path / "go", tmp_path / "chess", "--games", tmp_path / "records")
+    cli_here("report", tmp_path / "go", tmp_path / "chess", "--games", tmp_path / "records")
     assert [
         len(list((tmp_path / "records").rglob(f"*.{suffix}"))) for suffix in ("sgf", "pgn")
     ] == [6, 6]
@@ -60,4 +60,4 @@ def test_a_third_party_s_environment(tmp_path, request):
     games = query(tmp_path / "out", "FROM games")
     assert len(games) == 8 and "left" in games[0]["diagnostics"][0]["details"]
     # Its results can be read where the package is not installed.
-    assert "nim_main_1" in cli("report", tmp_path / "out").stdout
+    assert "nim_main_1" in cli_here("report", tmp_path / "out").stdout

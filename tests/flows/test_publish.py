@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.support.hub import REPO, Hub
-from tests.support.studies import cli
+from tests.support.studies import cli, cli_here
 
 pytestmark = pytest.mark.slow
 
@@ -27,7 +27,7 @@ def test_publish_through_mishaps_then_again_then_import(finished, tmp_path):
         cli("publish", finished, REPO, env=env)
         assert hub.commits and not there & {path for commit in hub.commits for path in commit}
 
-        cli("publish", finished, REPO, "--dry-run", tmp_path / "dry")
+        cli_here("publish", finished, REPO, "--dry-run", tmp_path / "dry")
         dry = {
             p.relative_to(tmp_path / "dry").as_posix(): p.read_bytes()
             for p in (tmp_path / "dry").rglob("*.*")
@@ -38,7 +38,8 @@ def test_publish_through_mishaps_then_again_then_import(finished, tmp_path):
 
         cli("import", REPO, "--out", tmp_path / "back", env=env)
         ours, theirs = (
-            json.loads(cli("report", f, "--json").stdout) for f in (finished, tmp_path / "back")
+            json.loads(cli_here("report", f, "--json").stdout)
+            for f in (finished, tmp_path / "back")
         )
         assert ours["runs"] == theirs["runs"]
 

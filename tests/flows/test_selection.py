@@ -10,7 +10,7 @@ from plasticity.engines.campaign.environment import Campaigns
 from plasticity.scripted import campaign
 from plasticity.scripted.speech import TOOLS, Say, call, heredoc
 from tests.support.harnesses import is_reflecting
-from tests.support.studies import COMMAND, cli, prefect, query, table, until, value, write
+from tests.support.studies import COMMAND, cli, cli_here, prefect, query, table, until, value, write
 
 pytestmark = pytest.mark.slow
 HOOK = {
@@ -68,12 +68,12 @@ def test_each_edit_meets_the_right_fate(rule, provider, tmp_path, browser):
     assert value(out, "SELECT max(model_calls) FROM games") == 1
     until(lambda: prefect("task_runs", task_runs={"name": {"like_": "play-trial"}}))
 
-    assert "Retest against the bare agent" in cli("report", out).stdout
+    assert "Retest against the bare agent" in cli_here("report", out).stdout
     page = browser.new_page()
     page.goto((out / "report.html").as_uri())
     assert (
         page.locator("details.round").count() == 5 and not page.locator("details.round b").count()
     )
-    cli("publish", out, "owner/name", "--dry-run", tmp_path / "hub")
-    cli("import", tmp_path / "hub", "--out", tmp_path / "again")
+    cli_here("publish", out, "owner/name", "--dry-run", tmp_path / "hub")
+    cli_here("import", tmp_path / "hub", "--out", tmp_path / "again")
     assert query(tmp_path / "again", "FROM rounds ORDER BY checkpoint") == rounds

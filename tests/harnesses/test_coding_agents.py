@@ -12,7 +12,7 @@ from plasticity.agent import actor
 from plasticity.records import Reply, Split
 from plasticity.scripted.speech import Say, call
 from tests.support.harnesses import CODING, PLAY_OUT, ROOT, harness, heard, is_reflecting, shell
-from tests.support.studies import RUN, cli, query, table, value, write
+from tests.support.studies import RUN, cli, cli_here, query, table, value, write
 
 RULE = "Add a line to CHANGELOG.md, and the new name to __all__."
 HOOK = (
@@ -87,12 +87,12 @@ def test_a_study_of_two_checkpoints(kind, provider, tmp_path):
         out, "SELECT harness_version FROM runs"
     )
 
-    cli("diagnose", out)
-    cli("report", out)
-    cli("publish", out, "owner/name", "--dry-run", tmp_path / "hub", "--include-cases")
+    cli_here("diagnose", out)
+    cli_here("report", out)
+    cli_here("publish", out, "owner/name", "--dry-run", tmp_path / "hub", "--include-cases")
     assert "toolCall" in next((tmp_path / "hub").rglob("*_id_g01_*.jsonl")).read_text()
     assert "outside agent" in cli("replay", out, status=2).stderr
-    cli("export", out, "--to", tmp_path / "mine")
+    cli_here("export", out, "--to", tmp_path / "mine")
     assert (tmp_path / "mine/.claude/skills/release/SKILL.md").exists()
     assert query(out, "FROM decisions WHERE list_contains(loaded, 'CLAUDE.md')")
 

@@ -13,7 +13,7 @@ import pytest
 from plasticity.folder import Folder
 from plasticity.manifest import read_manifest
 from plasticity.runtime import opened
-from tests.support.studies import cli, need, query, run_in_order, value
+from tests.support.studies import cli_here, need, query, run_in_order, value
 
 KEPT = Path(__file__).with_name("format_1")
 ROWS = json.loads(KEPT.with_suffix(".json").read_text())
@@ -32,8 +32,8 @@ def test_every_view_has_its_rows_and_the_bill_is_the_ledgers(folder):
     assert {view: value(folder, f"SELECT count(*) FROM {view}") for view in ROWS} == ROWS
     billed = sum(entry.get("cost_usd") or 0 for entry in ledger(folder))
     assert value(folder, "SELECT billed_usd FROM runs") == pytest.approx(billed) and billed > 0
-    assert json.loads(cli("status", folder, "--json").stdout)["stopped"].startswith("budget")
-    assert json.loads(cli("report", folder, "--json").stdout)["runs"][0]["gain_interval"]
+    assert json.loads(cli_here("status", folder, "--json").stdout)["stopped"].startswith("budget")
+    assert json.loads(cli_here("report", folder, "--json").stdout)["runs"][0]["gain_interval"]
 
 
 def test_it_resumes_without_paying_twice(folder):

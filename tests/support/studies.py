@@ -1,18 +1,21 @@
 """Small studies, run through the real command or, where Prefect is beside the point, without it."""
 
+import io
 import json
 import os
 import shutil
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
+from unittest import mock
 
 import httpx
 import pytest
 
 from plasticity import checkpoints, rounds
 from plasticity.agent import actor, advisers, reflector
+from plasticity.cli import main
 from plasticity.errors import Fault
 from plasticity.flows import server
 from plasticity.selection import rules
@@ -64,6 +67,22 @@ def cli(*arguments, status=0, env=None, cwd=None):
     assert done.returncode == status, done.stdout + done.stderr
     assert "Traceback" not in done.stderr
     return done
+
+
+def cli_here(*arguments, status=0, env=None, cwd="."):
+    """Like `cli`, without the seconds that a new process takes. Not for commands that run flows."""
+    out, err = io.StringIO(), io.StringIO()
+    with (
+        mock.patch.object(sys, "argv", ["plasticity", *map(str, arguments)]),
+        mock.patch.dict(os.environ, env or {}),
+        chdir(cwd),
+        redirect_stdout(out),
+        redirect_stderr(err),
+        pytest.raises(SystemExit) as ended,
+    ):
+        main()
+    assert ended.value.code == status, out.getvalue() + err.getvalue()
+    return subprocess.CompletedProcess(arguments, status, out.getvalue(), err.getvalue())
 
 
 def query(folder, sql):
