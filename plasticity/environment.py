@@ -5,7 +5,8 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from importlib.metadata import entry_points
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
 from typing import Any, ClassVar, Literal, Protocol
 
@@ -245,8 +246,13 @@ def nearest(word: str, known: Iterable[str]) -> str:
     return difflib.get_close_matches(word.lower(), list(known), n=1, cutoff=0)[0]
 
 
+@cache
+def installed() -> EntryPoints:
+    return entry_points(group=ENTRY_POINT_GROUP)
+
+
 def kinds() -> list[str]:
-    return sorted(entry_points(group=ENTRY_POINT_GROUP).names)
+    return sorted(installed().names)
 
 
 def environment_class(kind: str) -> type[Environment]:
@@ -258,5 +264,5 @@ def environment_class(kind: str) -> type[Environment]:
             else "For coding and a CLAUDE.md use 'tasks', and for a spreadsheet 'cases'."
         )
         raise BadInput(f"There is no environment {kind!r}. {hint} Installed: {', '.join(kinds())}.")
-    found: type[Environment] = entry_points(group=ENTRY_POINT_GROUP)[kind].load()
+    found: type[Environment] = installed()[kind].load()
     return found

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cache, partial
 from typing import Protocol
 
 import httpx
@@ -22,6 +22,8 @@ from plasticity.models.failures import classify
 
 CONNECT_TIMEOUT_S = 20
 MAX_REPLY_BYTES = 256_000_000
+# Reading them is slow, and every client can share them.
+trusted_certificates = cache(httpx.create_ssl_context)
 # A gateway that gave up waiting does not know whether the model finished.
 GATEWAY_TIMEOUTS = (504, 524)
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx.ProxyError)
@@ -62,7 +64,7 @@ class Transport:
             headers=wire.headers(key)
             | {"Content-Type": "application/json", "Accept-Encoding": "identity"},
             timeout=httpx.Timeout(timeout_s, connect=min(CONNECT_TIMEOUT_S, timeout_s / 2)),
-            verify=httpx.create_ssl_context(),
+            verify=trusted_certificates(),
         )
         self._idle = [self._new_client()]
 
