@@ -4,6 +4,7 @@ import json
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -19,9 +20,12 @@ from plasticity.store.tables import CONFIGS, Database, Row, rows
 MANIFEST = "plasticity.json"
 # The Hub advises fewer than 100,000 files in a repository.
 MOST_TRACES = 98_000
+SMALL = ("runs", "openings", "checkpoints")
 REPLAYS = (
     "SELECT checkpoint, attempt, message_index, thinking FROM thinking_replay WHERE run_id = ?"
 )
+# Writes a row's transcript, given the row and its position in its lineage.
+Tracer = Callable[[Row, int], None]
 
 
 @contextmanager
@@ -64,34 +68,41 @@ def manifest(paths: Collection[str]) -> str:
 
 
 class Writer:
-    """One lineage at a time, so that memory is flat and a finished lineage's files never change."""
+    """Each lineage has its own files, so that memory is flat and a finished one's never change."""
 
     def __init__(self, db: Database, root: Path, scrubber: privacy.Scrubber) -> None:
         self.db, self.root, self.scrubber = db, root, scrubber
         self.traced: Counter[str] = Counter()
 
     def table(self, view: str, runs: list[Row]) -> int:
-        folder = self.root / "data" / view
-        parts = [None] if view in ("runs", "openings", "checkpoints") else runs
-        count = sum(
-            parquet.write(
-                self.db,
-                view,
-                self._lines(view, run),
-                folder / file_name(run["run_id"] if run else view),
-            )
-            for run in parts
-        )
+        """Writes the view's files, and returns how many rows it has."""
+        (folder := self.root / "data" / view).mkdir(parents=True)
+        if view in SMALL:
+            count = parquet.write(self.db, view, self._lines(view, None, None), folder / view)
+        else:
+            count = self._by_lineage(view, runs, folder)
         if not count:
-            folder.mkdir(parents=True, exist_ok=True)
             parquet.write_empty(self.db, view, folder / "empty.parquet")
         return count
 
-    def _lines(self, view: str, run: Row | None) -> Iterator[str]:
-        found = parquet.json_rows(
-            self.db, view, run["run_id"] if run else None, self.scrubber.suspect
-        )
-        tracing = self._tracer(view, run) if run and view in traces.KINDS else None
+    def _by_lineage(self, view: str, runs: list[Row], folder: Path) -> int:
+        sizes = dict(self.db.sql(f"SELECT run_id, count(*) FROM {view} GROUP BY ALL").fetchall())
+        parts = {
+            run["run_id"]: self._tracer(view, run, size) if view in traces.KINDS else None
+            for run in runs
+            if (size := sizes.get(run["run_id"]))
+        }
+
+        def write(run_id: str) -> int:
+            lines = self._lines(view, run_id, parts[run_id])
+            return parquet.write(self.db, view, lines, folder / file_name(run_id))
+
+        # DuckDB works on one lineage while Python works on another.
+        with ThreadPoolExecutor(2) as pool:
+            return sum(pool.map(write, parts))
+
+    def _lines(self, view: str, run_id: str | None, trace: Tracer | None) -> Iterator[str]:
+        found = parquet.json_rows(self.db, view, run_id, self.scrubber.suspect)
         for position, (line, suspect) in enumerate(found):
             if suspect:
                 row = json.loads(line)
@@ -99,17 +110,19 @@ class Writer:
                 key = ", ".join(f"{name} {row[name]}" for name in parquet.KEYS[view])
                 place = f"{view}, {privacy.Scrubber([], self.scrubber.keys).clean(key, '')}"
                 line = json.dumps(self.scrubber.clean(row, place))
-            if tracing:
-                tracing(from_json(line), position)
+            if trace:
+                trace(from_json(line), position)
             yield line
 
-    def _tracer(self, view: str, run: Row) -> Callable[[Row, int], None]:
+    def _tracer(self, view: str, run: Row, size: int) -> Tracer:
         price = json.loads(run["settings"] or "{}").get("tariff", {}).get("price", {})
         shown = self.scrubber.clean(
             {k: run[k] for k in ("model", "api", "provider", "simulated")}, "runs"
         )
         replays = rows(self.db, REPLAYS, run["run_id"]) if view == "reflections" else []
         folder = traces.folder_of(view, run["run_id"])
+        earlier = self.traced[folder]
+        self.traced[folder] += size
 
         def trace(row: Row, position: int) -> None:
             replayed = {
@@ -118,10 +131,9 @@ class Writer:
                 if (replay["checkpoint"], replay["attempt"]) == (row["checkpoint"], row["attempt"])
             }
             name, text = traces.session(view, row, position, shown | {"price": price}, replayed)
-            overflow = self.traced[folder] // traces.FOLDER_FILES
+            overflow = (earlier + position) // traces.FOLDER_FILES
             target = self.root / folder / (f"part-{overflow}" if overflow else "")
             target.mkdir(parents=True, exist_ok=True)
             (target / f"{name}.jsonl").write_bytes(text)
-            self.traced[folder] += 1
 
         return trace

@@ -44,20 +44,21 @@ def json_rows(
 
 def write(db: Database, view: str, lines: Iterable[str], stem: Path) -> int:
     """Writes stem-0000.parquet and on, and returns how many rows there were."""
-    pending, types, count = iter(lines), column_types(db, view), 0
-    stem.parent.mkdir(parents=True, exist_ok=True)
-    for part, first in enumerate(pending):
-        with tempfile.NamedTemporaryFile(suffix=".jsonl") as batch:
-            size, count = batch.write(first.encode() + b"\n"), count + 1
-            while size < FILE_BYTES and (line := next(pending, None)):
-                size, count = size + batch.write(line.encode() + b"\n"), count + 1
-            batch.flush()
-            db.execute(
-                "COPY (FROM read_ndjson(?, columns = ?, maximum_object_size = ?)) "
-                f"TO {literal(f'{stem}-{part:04}.parquet')} (COMPRESSION zstd, ROW_GROUP_SIZE"
-                " 2048)",
-                [batch.name, types, size + 1024],
-            )
+    pending, count = iter(lines), 0
+    with closing(db.cursor()) as cursor:
+        types = column_types(cursor, view)
+        for part, first in enumerate(pending):
+            with tempfile.NamedTemporaryFile(suffix=".jsonl") as batch:
+                size, count = batch.write(first.encode() + b"\n"), count + 1
+                while size < FILE_BYTES and (line := next(pending, None)):
+                    size, count = size + batch.write(line.encode() + b"\n"), count + 1
+                batch.flush()
+                cursor.execute(
+                    "COPY (FROM read_ndjson(?, columns = ?, maximum_object_size = ?)) "
+                    f"TO {literal(f'{stem}-{part:04}.parquet')} "
+                    "(COMPRESSION zstd, ROW_GROUP_SIZE 2048)",
+                    [batch.name, types, size + 1024],
+                )
     return count
 
 

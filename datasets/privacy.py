@@ -59,7 +59,7 @@ class Scrubber:
     keys: Collection[str]
     allow: Collection[str] = ()
     redact: bool = False
-    hits: dict[str, None] = field(default_factory=dict)
+    hits: set[str] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         places = {Path(tempfile.gettempdir()): "<tmp>", Path.home(): "<home>"}
@@ -92,13 +92,13 @@ class Scrubber:
             start = "" if kind in (OWN_KEY, "email") else r"(?:(?<![A-Za-z0-9])|(?<=\\[nt]))"
             before, value = value, re.sub(f"{start}(?:{pattern})", redacted, value)
             if value != before and not self.redact:
-                self.hits[f"{place}: {kind}"] = None
+                self.hits.add(f"{place}: {kind}")
         return value
 
     def refuse_hits(self) -> None:
         if self.hits:
             more = [f"and {len(self.hits) - HITS_SHOWN} more"] * (len(self.hits) > HITS_SHOWN)
-            listed = "\n".join(f"- {hit}" for hit in [*list(self.hits)[:HITS_SHOWN], *more])
+            listed = "\n".join(f"- {hit}" for hit in [*sorted(self.hits)[:HITS_SHOWN], *more])
             raise BadInput(
                 f"Nothing was published, because these rows may hold something private:\n{listed}\n"
                 "Pass --redact to replace it, or --allow key, token or email if it is harmless."
