@@ -45,6 +45,11 @@ def pytest_configure(config):
     os.environ["PREFECT_HOME"] = f"{os.environ[SHARED]}/prefect"
 
 
+def pytest_collection_modifyitems(items):
+    """The demo is the longest test. Run last, it would leave the other worker idle."""
+    items.sort(key=lambda item: item.path.name != "test_install.py")
+
+
 def stop_the_server():
     if server.recorded():
         studies.cli("ui", "--stop")

@@ -14,12 +14,13 @@ import pytest
 from examples.nim.plasticity_nim import Nim
 from plasticity import Fault, IllegalAction, Move, Split
 from plasticity.engines import program
+from plasticity.engines.go import openings as go_openings
 from plasticity.environment import environment_class
 from tests.support.studies import need
 
 SMALL = {
     "hex": {"id": 2, "levels": [100]},
-    "go": {"id": 2},
+    "go": {"id": 1},
     "chess": {"id": 2, "strength": "nodes", "levels": [10], "opening_plies": 4, "max_plies": 20},
     "nethack": {"max_keys": 30},
     "nim": {"id": 2},
@@ -56,7 +57,9 @@ def programs():
 
 
 @kinds(*SMALL)
-def test_draws_follow_the_seed_and_share_nothing(kind):
+def test_draws_follow_the_seed_and_share_nothing(kind, monkeypatch):
+    # Rating a Go opening takes seconds. That GNU Go repeats itself is the next test's matter.
+    monkeypatch.setattr(go_openings, "difficulty_of", cache(go_openings.difficulty_of))
     environment, first = drawn(kind)
     assert first == environment.draw(Split.TRAIN, 1, 0, frozenset())
     later = environment.draw(Split.TRAIN, 1, 1, frozenset(item.id for item in first))

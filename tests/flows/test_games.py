@@ -14,7 +14,7 @@ pytestmark = pytest.mark.slow
 SMALL = {"train": 1, "id": 1, "ood": 1, "baseline_multiple": 1}
 CHANGES = {
     "hex": SMALL | {"ood_levels": [100_000]},
-    "go": SMALL | {"ood_handicap": 10},
+    "go": SMALL | {"ood_handicap": 10, "held_out": "fixed"},
     "chess": SMALL | {"max_plies": 20},
     "nethack": {"train": 2, "max_keys": 40},
 }
