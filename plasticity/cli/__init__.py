@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from plasticity.cli import controls, doctor, reading, rules, running, setup, sharing, shipping
+from plasticity.cli import controls, demo, doctor, reading, rules, running, setup, sharing, shipping
 from plasticity.cli.output import say, show
 from plasticity.errors import PlasticityError
 
@@ -18,7 +18,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 for command in (
-    *(running.demo, setup.init, doctor.doctor, setup.plan, running.run, reading.status),
+    *(demo.demo, setup.init, doctor.doctor, setup.plan, running.run, reading.status),
     *(reading.report, reading.sql, reading.fit, controls.ablate, controls.replay),
     *(rules.diagnose, rules.audit, shipping.final, shipping.export),
     *(sharing.publish, running.ui, running.serve),

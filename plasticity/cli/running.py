@@ -7,28 +7,11 @@ from typing import Annotated
 
 import typer
 
-from plasticity.cli import reading, rules
+from plasticity.cli import reading
 from plasticity.cli.output import NoSandbox, StudyFile, say, show, typed
 from plasticity.errors import BadInput
 
-DEMO_STUDY = Path(__file__).parent / "demo.toml"
-DEMO_LEARNER = "demo_learner_1"
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
-
-
-def demo(out: Out = Path("results/demo")) -> None:
-    """Run a small Hex study with the scripted learner. It needs no key."""
-    from plasticity.auditing import Audit
-    from plasticity.runtime import opened
-
-    say("A scripted learner plays Hex, beside a control that sees no games. Dollars are simulated.")
-    run(DEMO_STUDY, out)
-    rules.diagnose(out, run=[DEMO_LEARNER])
-    with opened(out) as runtime:
-        last = runtime.study.checkpoints
-        audit = Audit(run_id=DEMO_LEARNER, checkpoint=last, items=20, repeats=1, by_section=True)
-        rules.carry_out(runtime, audit)
-    reading.report([out])
 
 
 def run(
@@ -41,6 +24,13 @@ def run(
     ] = False,
 ) -> None:
     """Start a study, or resume it."""
+    run_study(study, out, no_sandbox, allow_new_version)
+    say(f"These scores are noisy. For the verdict, run: plasticity report {typed(out)}")
+
+
+def run_study(
+    study: Path, out: Path, no_sandbox: bool = False, allow_new_version: bool = False
+) -> None:
     from plasticity.cli.spending import spending
     from plasticity.study_file import load_study
 
@@ -52,8 +42,6 @@ def run(
         say(f"Lineages: {', '.join(runtime.study.runs())}.")
         study_flow(str(study.resolve()), str(runtime.folder.root), no_sandbox)
     reading.status(out)
-    if study != DEMO_STUDY:
-        say(f"These scores are noisy. For the verdict, run: plasticity report {typed(out)}")
 
 
 def ui(
