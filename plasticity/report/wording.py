@@ -236,7 +236,8 @@ def comparison(compared: Comparison) -> str:
 def ablation(tested: Ablation) -> str:
     scores = (f"{figure(tested.scores[arm])} {ARMS[arm]}" for arm in ARMS if arm in tested.scores)
     gaps = (
-        f" Arm {each.first} minus arm {each.second} is {gap(each)}." for each in tested.differences
+        f' The arm "{each.first}" minus "{each.second}" is {gap(each)}.'
+        for each in tested.differences
     )
     return (
         f"{tested.run_id} at checkpoint {tested.checkpoint} scores"
