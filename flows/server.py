@@ -80,7 +80,8 @@ def launch() -> Local | None:
         if last and last.process():
             return last
         port = free_port(last.port if last else 0)
-        command = ["-m", "prefect", "server", "start", "--host", "127.0.0.1", "--port", str(port)]
+        command = ["-P", str(Path(__file__).with_name("prefect_server.py")), "server", "start"]
+        command += ["--host", "127.0.0.1", "--port", str(port)]
         variables = {k: v for k, v in os.environ.items() if k.startswith(INHERITED)} | QUIET
         variables |= BATCHED | {
             "PREFECT_HOME": str(home()),
