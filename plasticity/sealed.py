@@ -1,10 +1,15 @@
 """Opening the sealed split. Each opening is recorded before any of its cases is played."""
 
+from typing import TYPE_CHECKING
+
 from plasticity import files, journal
 from plasticity.errors import BadInput
 from plasticity.folder import Folder
 from plasticity.records import Episode, Stamped
-from plasticity.runtime import Runtime
+
+if TYPE_CHECKING:
+    # `export` only reads the log, and need not load the models and the sandbox.
+    from plasticity.runtime import Runtime
 
 LOG = "final.jsonl"
 
@@ -19,7 +24,7 @@ def openings(folder: Folder) -> list[Opening]:
     return [Opening.model_validate_json(line) for line in files.whole_lines(folder.root / LOG)]
 
 
-def begin(runtime: Runtime, run_id: str, checkpoint: int, again: bool) -> Opening:
+def begin(runtime: "Runtime", run_id: str, checkpoint: int, again: bool) -> Opening:
     """An opening that was cut short goes on with the checkpoint that it chose."""
     earlier = openings(runtime.folder)
     if earlier and not again:
@@ -36,7 +41,7 @@ def begin(runtime: Runtime, run_id: str, checkpoint: int, again: bool) -> Openin
     return opening
 
 
-def episodes(runtime: Runtime, opening: Opening) -> list[Episode]:
+def episodes(runtime: "Runtime", opening: Opening) -> list[Episode]:
     """Case by case, so that a budget that runs out leaves whole pairs."""
     sides = [
         runtime.bank.sealed(opening.run_id, checkpoint, opening.number)

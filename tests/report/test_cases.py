@@ -43,6 +43,12 @@ def test_held_out_and_sealed_cases_stay_where_they_belong(open_study, provider, 
     assert value(out, "SELECT max(model_calls) FROM games") == 1
     with pytest.raises(BadInput, match="--include-cases"):
         published(out)
+    with exported([out], "owner/name", Consent(include_cases=True)) as root:
+        card = (root / "README.md").read_text()
+    assert (
+        "no environment like cases" in card
+        and "stronger opponent" not in card.partition("## Configs")[0]
+    )
     everything = published(out, include_cases=True) + "".join(
         p.read_text() for p in out.rglob("*.json*")
     )
