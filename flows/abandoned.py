@@ -1,5 +1,6 @@
 """A killed process cannot tell Prefect, which would show its runs as running for ever."""
 
+import json
 from uuid import UUID
 
 from prefect import get_client
@@ -18,17 +19,24 @@ MESSAGE = "Its process ended without a word. A later run of the same folder took
 
 def take_over(folder: Folder) -> None:
     """The caller coordinates the folder, so whatever its last flow left unfinished is dead."""
-    if folder.flow_run_file.exists():
-        last = UUID(folder.flow_run_file.read_text(encoding="utf-8"))
-        with get_client(sync_client=True) as client:
-            crash_within(client, last)
-            # A retry from the UI is the same run again, and one may be waiting for its turn.
-            running = {"id": {"any_": [last]}, "state": {"type": {"any_": [StateType.RUNNING]}}}
-            if str(last) != flow_run.id and client.read_flow_runs(
-                flow_run_filter=FlowRunFilter.model_validate(running)
-            ):
-                client.set_flow_run_state(last, Crashed(message=MESSAGE), force=True)
-    files.write_whole(folder.flow_run_file, str(flow_run.id))
+    record = folder.flow_run_file
+    if record.exists():
+        last = json.loads(record.read_bytes())
+        # A copy of a folder names the original's run, which may be alive.
+        if last["folder"] == str(folder.root):
+            crash(UUID(last["id"]))
+    files.write_whole(record, json.dumps({"id": flow_run.id, "folder": str(folder.root)}))
+
+
+def crash(run: UUID) -> None:
+    running = {"id": {"any_": [run]}, "state": {"type": {"any_": [StateType.RUNNING]}}}
+    with get_client(sync_client=True) as client:
+        crash_within(client, run)
+        # A retry from the UI is the same run again. It may be this one, or waiting for its turn.
+        if str(run) != flow_run.id and client.read_flow_runs(
+            flow_run_filter=FlowRunFilter.model_validate(running)
+        ):
+            client.set_flow_run_state(run, Crashed(message=MESSAGE), force=True)
 
 
 def crash_within(client: SyncPrefectClient, run: UUID) -> None:

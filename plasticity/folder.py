@@ -43,8 +43,8 @@ class Folder:
 
     @property
     def flow_run_file(self) -> Path:
-        """Holds the id of the last Prefect run that coordinated here."""
-        return self.root / ".running" / "flow_run"
+        """Names the last Prefect run that coordinated here."""
+        return self.root / ".running" / "flow_run.json"
 
     def lock(self, name: str) -> Path:
         return self.root / ".running" / "locks" / name

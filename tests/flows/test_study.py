@@ -31,6 +31,10 @@ def run(tmp_path, provider):
     return arguments
 
 
+def flow_run_of(out):
+    return json.loads((out / ".running/flow_run.json").read_bytes())["id"]
+
+
 def test_every_task_shows_in_prefect_and_the_key_shows_nowhere(run, provider, tmp_path):
     failures = [Raw(500, {"error": "oops canary-key-0000"})]
     provider.script = lambda prompt: failures.pop() if failures else learner.respond(prompt)
@@ -88,7 +92,7 @@ def test_the_budget_stops_lineages_evenly_and_a_larger_one_goes_on(run, provider
 
 
 @pytest.mark.slow
-def test_ctrl_c_a_second_coordinator_and_reading_during_a_run(run, provider, tmp_path):
+def test_ctrl_c_a_second_coordinator_a_bad_key_and_reading_during_a_run(run, provider, tmp_path):
     provider.script = lambda prompt: Answer(learner.respond(prompt), delay_s=300)
     with subprocess.Popen([*COMMAND, *run()], stderr=subprocess.PIPE, text=True) as process:
         try:
@@ -97,6 +101,17 @@ def test_ctrl_c_a_second_coordinator_and_reading_during_a_run(run, provider, tmp
             assert (
                 json.loads(cli("status", tmp_path / "out", "--json").stdout)["state"] == "running"
             )
+            # A run in a copy of the folder must not take this one for dead.
+            (copy := tmp_path / "copy").mkdir()
+            shutil.copy(tmp_path / "out/study.json", copy)
+            shutil.copytree(tmp_path / "out/.running", copy / ".running")
+            provider.script = lambda prompt: Raw(401, {"error": {"message": "no"}})
+            assert "refused the API key" in cli(*run()[:-1], copy, status=2).stderr
+            assert len(provider.bodies) <= 2 + 2
+            [live] = prefect(
+                "flow_runs", flow_runs={"id": {"any_": [flow_run_of(tmp_path / "out")]}}
+            )
+            assert live["state_type"] == "RUNNING"
             process.send_signal(signal.SIGINT)
             said = process.communicate(timeout=60)[1]
         finally:
@@ -134,13 +149,6 @@ def test_ablate_and_replay_are_billed_resumable_and_not_learning_cost(finished, 
     assert query(out, "FROM inventories ORDER BY ALL") == inventories
     assert query(out, "SELECT learning_cost_usd FROM runs") == learning
     assert value(out, "SELECT sum(cost_usd) FROM calls WHERE phase = 'replay'") > 0
-
-
-@pytest.mark.slow
-def test_a_bad_key_stops_at_once(run, provider):
-    provider.script = lambda prompt: Raw(401, {"error": {"message": "no"}})
-    assert "refused the API key" in cli(*run(), status=2).stderr
-    assert len(provider.bodies) <= 2
 
 
 @pytest.mark.slow
