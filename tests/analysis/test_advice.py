@@ -35,5 +35,6 @@ def test_advice(right, goal, action):
     assert advise(plays(*right), costs, goal, 5).action == action
 
 
+@pytest.mark.slow
 def test_looking_at_every_checkpoint_stays_calibrated():
     assert stops("just short of the target", runs=100) <= 0.05

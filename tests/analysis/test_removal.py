@@ -1,7 +1,10 @@
+import pytest
+
 from benchmarks.audit import ITEMS, REPEATS, RULES, simulate
 from plasticity.analysis import removal
 
 
+@pytest.mark.slow
 def test_planted_rules_are_found_for_half_the_episodes():
     found, false, episodes = simulate(3, screening=True)
     assert found >= 0.9 and false == 0

@@ -58,6 +58,7 @@ def test_the_noise_band_and_the_cost_clause():
     assert not acceptance.decide(six(2, lines=1), [six(4), six(3)])[0]
 
 
+@pytest.mark.slow
 def test_the_measured_rule_meets_its_targets():
     found = {
         edit: selection.simulate(selection.measured, edit, 1000)[0] for edit in selection.EDITS

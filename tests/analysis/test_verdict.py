@@ -92,6 +92,7 @@ def test_variation_between_lineages_is_counted():
     assert spread.low < 0
 
 
+@pytest.mark.slow
 def test_a_short_simulation():
     assert simulation.simulate("flat 0.5", 100).learned <= 0.08
     assert simulation.simulate("slow", 200).learned >= 0.82

@@ -134,6 +134,7 @@ def test_any_damaged_value_is_refused_or_readable(tmp_path_factory, data):
         assert len(status_of(out)["runs"][0]["checkpoints"]) == 3
 
 
+@pytest.mark.slow
 def test_export_then_import_gives_the_same_findings(finished, tmp_path):
     with exported([finished], "owner/results", Consent()) as root:
         import_dataset(str(root), tmp_path / "out")

@@ -2,6 +2,8 @@
 
 import json
 
+import pytest
+
 from plasticity import auditing, inventory
 from plasticity.agent import actor
 from plasticity.diagnosis import decisions, judging
@@ -113,6 +115,7 @@ def test_reuse_that_falls_with_no_edit(open_study, provider, tmp_path):
     assert found.suggestions[0].finding.startswith("Reuse fell from 100% to 0% at checkpoint 1")
 
 
+@pytest.mark.slow
 def test_an_audit_of_a_user_s_file(open_study, provider, tmp_path):
     planted = [("atlas", "Partners"), ("other", "Fraud"), ("zebra", "Fraud")]
     (tmp_path / "CLAUDE.md").write_text(

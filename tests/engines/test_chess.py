@@ -16,6 +16,7 @@ from tests.support.studies import need
 SHUFFLE = ["g1f3", "g8f6", "f3g1", "f6g8"]
 
 
+@pytest.mark.slow
 def test_rules_agree_with_openspiel():
     game, rng = pyspiel.load_game("chess"), random.Random(1)
     for _ in range(20):

@@ -25,6 +25,7 @@ def test_rules_agree_with_openspiel():
         assert ours.winner() == ("red" if theirs.returns()[0] > 0 else "blue")
 
 
+@pytest.mark.slow
 def test_search_matches_a_plain_one_move_for_move_and_node_for_node():
     rng = random.Random(2)
     for _ in range(60):

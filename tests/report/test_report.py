@@ -37,6 +37,7 @@ def test_a_gain_that_is_only_fewer_forfeits():
     assert findings.sources(games(0, 2, 8, 0) + games(1, 5, 5, 0)).stopped_forfeiting == 0
 
 
+@pytest.mark.slow
 def test_a_collapse_names_the_edit_before_it(open_study, provider):
     from plasticity.scripted import learner
 
