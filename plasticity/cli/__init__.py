@@ -29,9 +29,9 @@ app.command("import")(sharing.import_)
 
 def show_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
+        from plasticity.shift import own_version
 
-        show(f"plasticity {version('agent-plasticity')}")
+        show(f"plasticity {own_version()}")
         raise typer.Exit
 
 

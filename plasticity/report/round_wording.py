@@ -39,9 +39,8 @@ def evidence(row: Row) -> str:
     ]
     if row["probability"] is not None:
         # Trials never make it certain, so it is not rounded to 0 or 1.
-        chance = {"1.00": "over 0.99", "0.00": "under 0.01"}.get(
-            shown := f"{row['probability']:.2f}", shown
-        )
+        rounded = f"{row['probability']:.2f}"
+        chance = {"1.00": "over 0.99", "0.00": "under 0.01"}.get(rounded, rounded)
         sentences.append(f"The probability that it is better is {chance}.")
     if row["p_value"] is not None:
         sentences.append(f"The p-value is {row['p_value']:.2g}.")
