@@ -5,6 +5,7 @@ import os
 import stat
 from collections.abc import Iterator
 from pathlib import Path
+from typing import BinaryIO
 
 from plasticity import files
 
@@ -36,11 +37,15 @@ def plain_files(root: Path) -> dict[str, os.stat_result]:
     return {p: status for p, status in found if stat.S_ISREG(status.st_mode) and p.isprintable()}
 
 
-def read(root: Path, path: str, limit: int = -1) -> bytes:
+def open_file(root: Path, path: str) -> BinaryIO:
     """`path` must come from `plain_files`."""
     if not os.access(root / path, os.R_OK):
         (root / path).chmod(stat.S_IRUSR | stat.S_IWUSR)
-    with (root / path).open("rb") as file:
+    return (root / path).open("rb")
+
+
+def read(root: Path, path: str, limit: int = -1) -> bytes:
+    with open_file(root, path) as file:
         return file.read(limit)
 
 
@@ -58,6 +63,14 @@ def copy(source: Path, target: Path) -> None:
     with files.new_folder(target) as partial:
         for path, status in plain_files(source).items():
             write(partial, path, read(source, path), bool(status.st_mode & stat.S_IXUSR))
+        flush(partial)
+
+
+def flush(root: Path) -> None:
+    """After a power cut, files that were not flushed can be there but empty."""
+    for path in plain_files(root):
+        with open_file(root, path) as file:
+            os.fsync(file.fileno())
 
 
 def write(root: Path, path: str, content: bytes, executable: bool = False) -> None:

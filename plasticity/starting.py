@@ -72,6 +72,7 @@ def keep(start_from: str | list[str], folder: Folder) -> None:
     with files.new_folder(kept(folder)) as root:
         for name, path in read(start_from).items():
             inventory.write(root, name, path.read_bytes(), os.access(path, os.X_OK))
+        inventory.flush(root)
 
 
 def has_changed(start_from: str | list[str], folder: Folder) -> bool:

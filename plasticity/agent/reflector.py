@@ -29,6 +29,7 @@ def begin_lineage(runtime: Runtime, run_id: str) -> None:
                 indexes.write_empty(root)
             if runtime.study.start_from:
                 shutil.copytree(starting.kept(runtime.folder), root, dirs_exist_ok=True)
+            inventory.flush(root)
 
 
 def reflect(runtime: Runtime, run_id: str, checkpoint: int, attempt: int) -> None:

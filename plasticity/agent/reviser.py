@@ -23,7 +23,9 @@ def work(runtime: Runtime, mine: Account, log: Journal, prepare: Callable[[], De
         desk = prepare()
         try:
             if runtime.study.condition_of(mine.run_id).harness.runs("reflector"):
-                return outside.reflect(runtime, desk, log)
+                end_reason = outside.reflect(runtime, desk, log)
+                inventory.flush(desk.mounts[0].path)
+                return end_reason
             reviser = Reviser(runtime, desk, log)
             with reviser.sandbox:
                 return reviser.conversation.carry_on(reviser)
@@ -59,7 +61,10 @@ class Reviser:
             for outdated in self.work.glob("before_*"):
                 files.remove_tree(outdated)
             inventory.copy(edited.path, before)
-        return self.sandbox.bash(argument, self.settings.tool_timeout_s)
+        output = self.sandbox.bash(argument, self.settings.tool_timeout_s)
+        # The journal is about to say that this edit was made.
+        inventory.flush(edited.path)
+        return output
 
     def ending(self) -> EndReason | None:
         turns = self.conversation.turns

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 
@@ -55,6 +56,31 @@ def test_nothing_of_a_held_out_game_reaches_reflection(open_study, provider):
     training = {"MARK" + "".join(item.opening) for item in runtime.bank.draw(Split.TRAIN, 0)}
     assert set(next_inventory(runtime)["seen"].split()) == training
     assert "_train_g01" in shown and "_id_g" not in shown and "_ood_g" not in shown
+
+
+def test_a_power_cut_would_empty_no_file_that_a_journal_vouches_for(
+    open_study, provider, monkeypatch, tmp_path
+):
+    def version(status):
+        return status.st_ino, status.st_size, status.st_mtime_ns
+
+    def unflushed():
+        notes = runtime.folder.lineage(RUN).glob("**/inventor*/**/*.*")
+        return {path: version(path.stat()) not in flushed for path in notes}
+
+    def script(prompt):
+        if "submit_action" not in prompt.tools:
+            looks.append(unflushed())
+        return reflecting(call("bash", command="echo a > note.md"))(prompt)
+
+    flushed, looks = set(), []
+    monkeypatch.setattr(os, "fsync", lambda file: flushed.add(version(os.fstat(file))))
+    provider.script = script
+    (start := tmp_path / "start.md").write_text("Begin here.")
+    run_in_order(runtime := open_study(reflection=NO_INDEXES, start_from=str(start)))
+    for look in (looks[-1], unflushed()):
+        assert "note.md" in {path.name for path in look} and len(look) > 2
+        assert not any(look.values())
 
 
 def test_a_rejected_attempt_is_discarded_and_the_next_sees_why(open_study, provider):
