@@ -104,7 +104,7 @@ def from_listing(model: ModelSettings, headers: dict[str, str]) -> Tariff | None
             ]
         else:
             offers = [entry["pricing"] for entry in listed("/models") if entry["id"] == model.name]
-        # Of several pinned providers, any may answer, so the dearest sets the price.
+        # Of several pinned providers, any may answer, so the dearest output sets the price.
         offer = max(offers, key=lambda pricing: float(pricing["completion"]))
         return Tariff(
             price=listed_price(offer),
@@ -117,7 +117,7 @@ def from_listing(model: ModelSettings, headers: dict[str, str]) -> Tariff | None
                 if listed_price(offer | rate).output >= listed_price(offer).output
             },
             source="provider's listing",
-            routes=[] if model.providers else routes(),
+            routes=list(map(listed_price, offers)) if model.providers else routes(),
         )
     except (httpx.HTTPError, *UNREADABLE):
         return None

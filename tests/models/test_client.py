@@ -203,6 +203,18 @@ def test_a_pinned_provider_sets_the_price(provider):
     assert prices.find_tariff(model, {}).price.input == 3
 
 
+def test_the_worst_case_covers_every_pinned_provider(provider):
+    offers = [
+        {"tag": "a", "pricing": {"prompt": "0.000008", "completion": "0.000001"}},
+        {"tag": "b", "pricing": {"prompt": "0.000001", "completion": "0.000003"}},
+    ]
+    provider.pages["/v1/models/acme/new-1/endpoints"] = {"data": {"endpoints": offers}}
+    model = ModelSettings(name="acme/new-1", base_url=provider.url, providers=["a", "b"])
+    # At a, 100,000 tokens written to the cache at $10, and 1,000 out at $1.
+    worst = prices.worst_case_usd(prices.find_tariff(model, {}), 100_000, 1000)
+    assert worst == pytest.approx(1.001)
+
+
 def test_the_price_library_is_the_last_resort(provider):
     tariff = prices.find_tariff(ModelSettings(name="claude-sonnet-5-5", base_url=provider.url), {})
     assert (tariff.price.input, tariff.price.output) == (2, 10)
