@@ -22,6 +22,11 @@ PATTERNS = {
     r"|eyJ[\w-]{10,200}\.eyJ[\w-]{10,}\.[\w-]{10,}",
     "email": r"[A-Za-z0-9._%+-]{1,64}@(?:[A-Za-z0-9-]{1,63}\.){1,8}[A-Za-z]{2,24}",
 }
+MASKS = {
+    r"""/(?:home|Users)/[^/\s"'`\\:;,()<>\[\]]+""": "<home>",
+    # A provider names the account when it reports a rate limit.
+    r"organization [(`]?(?:org[-_]\w{20,}|[0-9a-f-]{36})[)`]?": "organization <account>",
+}
 OWN_KEY = "your own key"
 SHORTEST_KEY = 8
 HITS_SHOWN = 20
@@ -65,18 +70,21 @@ class Scrubber:
         places = {Path(tempfile.gettempdir()): "<tmp>", Path.home(): "<home>"}
         places |= {folder.resolve(): "<study>" for folder in self.folders}
         # The longest goes first, as a study usually lies within the home folder.
-        self._masks = {
-            re.escape(str(path)) + r"\b": places[path]
+        self._paths = {
+            str(path): places[path]
             for path in sorted(places, key=lambda path: -len(str(path)))
             if path not in (Path("/"), Path("/tmp"))
-        } | {r"/(?:home|Users)/[\w.-]+": "<home>"}
+        }
+        self._masks = {re.escape(path) + r"(?!\w)": mask for path, mask in self._paths.items()}
+        self._masks |= MASKS
         self._secrets = {OWN_KEY: "|".join(map(re.escape, self.keys))} if self.keys else {}
         self._secrets |= {kind: PATTERNS[kind] for kind in PATTERNS if kind not in self.allow}
 
     @property
     def suspect(self) -> str:
         """Matches the JSON of any row that `clean` would change or refuse, and some more."""
-        return "|".join([*self._masks, *self._secrets.values()])
+        spelt = (json.dumps(text, ensure_ascii=False)[1:-1] for text in (*self._paths, *self.keys))
+        return "|".join([*map(re.escape, spelt), *MASKS, *self._secrets.values()])
 
     def clean(self, value: Any, place: str) -> Any:
         if isinstance(value, list):

@@ -2,8 +2,10 @@ import json
 import shutil
 import tomllib
 from pathlib import Path
+from uuid import UUID
 
 import datasets
+import duckdb
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -179,3 +181,22 @@ def test_what_counts_as_private(text, private):
     scrubber = Scrubber([], [])
     scrubber.clean({"deep": [text]}, "here")
     assert bool(scrubber.hits) == private
+
+
+@pytest.mark.parametrize(
+    ("study", "text", "published"),
+    [
+        ("/srv/hex (copy)", "In /srv/hex (copy)/x", "In <study>/x"),
+        ("/srv/café", "In /srv/café.", "In <study>."),
+        ('/srv/"a"\\b', 'In /srv/"a"\\b', "In <study>"),
+        ("/srv/a", "/srv/a, not /srv/ab", "<study>, not /srv/ab"),
+        ("/srv/a", "/home/élise/x and /Users/李", "<home>/x and <home>"),
+        ("/srv/a", f"in organization org-{'A' * 24} on", "in organization <account> on"),
+        ("/srv/a", f"organization ({UUID(int=1)}) of", "organization <account> of"),
+    ],
+)
+def test_duckdb_picks_out_every_row_that_has_something_to_mask(study, text, published):
+    scrubber = Scrubber([Path(study)], [])
+    picked = "SELECT regexp_matches(to_json({'cell': ?})::VARCHAR, ?)"
+    assert duckdb.execute(picked, [text, scrubber.suspect]).fetchall() == [(True,)]
+    assert scrubber.clean(text, "here") == published
