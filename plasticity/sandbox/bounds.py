@@ -15,6 +15,7 @@ DISK_BYTES = 512 * 1024**2
 DISK_FILES = 20_000
 OUTPUT_BYTES = 512 * 1024**2
 SHOWN_HEAD, SHOWN_TAIL = 15_000, 5_000
+LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
 
 Process = subprocess.Popen[bytes]
 
@@ -39,11 +40,28 @@ class BoundedOutput:
 
 
 def family(process: Process) -> list[psutil.Process]:
-    try:
-        parent = psutil.Process(process.pid)
-        return [parent, *parent.children(recursive=True)]
-    except psutil.Error:
-        return []
+    members: list[psutil.Process] = []
+    with suppress(psutil.Error):
+        members.append(psutil.Process(process.pid))
+        if not LISTS_CHILDREN:
+            return members + members[0].children(recursive=True)
+    # psutil reads every process of the machine, so a study's work would grow with the square of
+    # its concurrency.
+    for member in members:
+        for pid in children(member.pid):
+            with suppress(psutil.Error):
+                members.append(psutil.Process(pid))
+    return members
+
+
+def children(pid: int) -> list[int]:
+    """Processes and their threads may end while they are read."""
+    found: list[int] = []
+    with suppress(OSError):
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(OSError):
+                found += map(int, (thread / "children").read_bytes().split())
+    return found
 
 
 def send_signal(members: Iterable[psutil.Process], number: signal.Signals) -> None:

@@ -83,6 +83,20 @@ def test_no_child_survives(box, ending):
     assert not [p for p in psutil.process_iter(["cmdline"]) if mark in (p.info["cmdline"] or [])]
 
 
+def test_a_family_is_what_psutil_finds_by_reading_every_process(confined):
+    code = """
+import subprocess, threading, time
+def start():
+    subprocess.Popen(["bash", "-c", "sleep 30 & sleep 30 & (setsid sleep 30 &); wait"])
+    time.sleep(30)
+threading.Thread(target=start).start()
+time.sleep(1)"""
+    confined.python(code, 20)
+    parent, *others = bounds.family(confined._interpreter)
+    assert set(others) == set(parent.children(recursive=True))
+    assert [each.name() for each in others].count("sleep") == 3
+
+
 def test_huge_and_binary_output(box):
     output = box.bash("head -c 200000000 /dev/zero | tr '\\0' x; echo; echo end", 120)
     assert len(output.text) < 21_000 and "output cut" in output.text and output.text.endswith("end")
