@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 from plasticity.errors import BadInput, PlasticityError
 from plasticity.halt import Halt
-from plasticity.manifest import LOOPBACK
+from plasticity.settings import LOOPBACK
 
 CONNECT_S = 10
 

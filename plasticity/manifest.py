@@ -9,7 +9,7 @@ from plasticity import files
 from plasticity.errors import BadInput
 from plasticity.folder import FORMAT_VERSION, Folder
 from plasticity.records import Record
-from plasticity.settings import HARNESS_PATHS, STUDY_PATHS, Price, Study
+from plasticity.settings import HARNESS_PATHS, LOOPBACK, STUDY_PATHS, Price, Study
 
 # Settings that cannot alter a result, so a resume may change them.
 FREE_TO_CHANGE = {
@@ -25,7 +25,6 @@ PROVIDER_NAMES = {
     "api.anthropic.com": "anthropic",
     "api.openai.com": "openai",
 }
-LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 
 
 class Tariff(Record):

@@ -23,6 +23,7 @@ BASE_URLS: dict[Api, str] = {
     "anthropic": "https://api.anthropic.com/v1",
     "responses": "https://api.openai.com/v1",
 }
+LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 HARNESS_APIS: dict[str, Api] = {"claude-code": "anthropic", "codex": "responses"}
 HARNESS_PATHS = ("program", "folder")
 STUDY_PATHS = ("start_from", "sandbox_folders")

@@ -11,7 +11,16 @@ from pydantic import BaseModel, ValidationError
 
 from plasticity.environment import Environment, environment_class, kinds, nearest
 from plasticity.errors import BadInput
-from plasticity.settings import HARNESS_APIS, HARNESS_PATHS, STUDY_PATHS, Condition, Study
+from plasticity.settings import (
+    HARNESS_APIS,
+    HARNESS_PATHS,
+    KEY_VARIABLES,
+    LOOPBACK,
+    STUDY_PATHS,
+    Condition,
+    ModelSettings,
+    Study,
+)
 
 MAX_BYTES = 1_000_000
 BASE_CONDITION = "main"
@@ -51,10 +60,32 @@ def parse_study(table: Table, home: Path = Path()) -> Study:
     if "judge" in table:
         top["judge"] = merged(complete(base), {"model": subtable(table, "judge")})["model"]
     top = anchored(top, STUDY_PATHS, home)
-    return validated(
+    study = validated(
         Study,
         {"name": environment.kind, **top, "environment": environment, "conditions": conditions},
     )
+    for name, override in subtable(table, "conditions").items():
+        own = override.get("model", {})
+        refuse_stray_key(
+            base["model"], own, study.conditions[name].model, f"conditions.{name}.model"
+        )
+    if study.judge:
+        refuse_stray_key(base["model"], table["judge"], study.judge, "judge")
+    return study
+
+
+def refuse_stray_key(base: Table, override: Table, model: ModelSettings, place: str) -> None:
+    """A key that was named for one host goes to another machine only when the file says so."""
+    if not model.api_key_env or "api_key_env" in override or model.host in LOOPBACK:
+        return
+    meant_for = {variable: host for host, variable in KEY_VARIABLES.items()}.get(model.api_key_env)
+    if url := base.get("base_url"):
+        meant_for = validated(ModelSettings, {"name": model.name, "base_url": url}, "model").host
+    if meant_for and meant_for != model.host:
+        raise BadInput(
+            f"{place} would send {model.api_key_env}, the key for {meant_for}, to {model.host}."
+            f' Set {place}.api_key_env to the variable for that host, or to "" for none.'
+        )
 
 
 def anchored(table: Table, keys: Sequence[str], home: Path) -> Table:

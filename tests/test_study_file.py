@@ -72,6 +72,29 @@ def test_another_model_does_not_inherit_the_price():
     assert study.conditions["main"].model.price and not study.conditions["big"].model.price
 
 
+@pytest.mark.parametrize("place", ["[conditions.b.model]", "[judge]"])
+@pytest.mark.parametrize(
+    ("base", "override", "refused"),
+    [
+        ("api_key_env = 'K'\nbase_url = 'https://a.test'", "base_url = 'https://b.test'", True),
+        ("api_key_env = 'OPENROUTER_API_KEY'", "base_url = 'https://b.test'", True),
+        ("api_key_env = 'OPENROUTER_API_KEY'", "api = 'anthropic'", True),
+        ("api_key_env = 'OPENROUTER_API_KEY'", "api = 'anthropic'\napi_key_env = 'A'", False),
+        ("api_key_env = 'OPENROUTER_API_KEY'", "base_url = 'http://localhost:1'", False),
+        ("api_key_env = 'OPENAI_API_KEY'\nbase_url = 'https://A.test:1/v1'", "name = 'c'", False),
+        ("api_key_env = 'K'\nbase_url = 'http://[fd00::1]:1/v1'", "name = 'c'", False),
+        ("", "base_url = 'https://b.test'", False),
+    ],
+)
+def test_a_key_is_not_inherited_by_another_host(tmp_path, place, base, override, refused):
+    text = f"{SMALLEST}{base}\n{place}\n{override}\n"
+    if refused:
+        with pytest.raises(BadInput, match=r"would send .* Set \S+.api_key_env"):
+            load(tmp_path, text)
+    else:
+        assert len(load(tmp_path, text).models()) == 2
+
+
 def test_a_resume_refuses_by_name_only_what_would_alter_results(tmp_path):
     def resume(**changes):
         frozen = parse_study(table("http://127.0.0.1:1/v1"))
