@@ -70,6 +70,11 @@ def append_line(path: Path, line: str) -> None:
         os.fsync(file.fileno())
 
 
+def flush(path: Path) -> None:
+    with path.open("ab", buffering=0) as file:
+        os.fsync(file.fileno())
+
+
 def whole_lines(path: Path, offset: int = 0) -> Iterator[bytes]:
     """The lines from `offset` on, without a last one that is still, or was never, finished."""
     if not path.exists():

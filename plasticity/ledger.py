@@ -16,14 +16,13 @@ from plasticity.errors import BudgetStop, PlasticityError
 from plasticity.halt import Halt
 from plasticity.records import Account, Reservation, Settlement
 
-ENTRY: TypeAdapter[Reservation | Settlement] = TypeAdapter(
-    Annotated[Reservation | Settlement, Field(discriminator="type")]
-)
+Entry = Reservation | Settlement
+ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="type")])
 ROUNDING_USD = 1e-9
 POLL_S = 0.05
 
 
-def parse(path: Path, line: bytes) -> Reservation | Settlement:
+def parse(path: Path, line: bytes) -> Entry:
     try:
         return ENTRY.validate_json(line)
     except ValidationError:
@@ -49,7 +48,7 @@ class Totals:
         reserved = sum(reservation.reserved_usd for reservation in self.open.values())
         return self.billed_usd + self.unanswered_usd + reserved
 
-    def add(self, entry: Reservation | Settlement) -> None:
+    def add(self, entry: Entry) -> None:
         if isinstance(entry, Reservation):
             self.open[entry.call_id] = entry
             return
@@ -89,7 +88,7 @@ class Ledger:
         self._owner_file(self._owner).unlink(missing_ok=True)
 
     def totals(self) -> Totals:
-        with self._locked() as totals:
+        with self._locked() as (totals, _):
             return Totals(totals.billed_usd, totals.unanswered_usd, dict(totals.open))
 
     def has_calls_in_flight(self) -> bool:
@@ -106,7 +105,7 @@ class Ledger:
         """Wait until the call fits. Give up only when no open reservation can make room."""
         while True:
             halt.check()
-            with self._locked() as totals:
+            with self._locked() as (totals, new):
                 wait_s = totals.paused_until - time.time()
                 needed = max(worst_case_usd * totals.markup, totals.least_reservation_usd)
                 fits = totals.committed_usd + needed <= self.budget_usd + ROUNDING_USD
@@ -118,7 +117,7 @@ class Ledger:
                         reserved_usd=needed,
                         owner=self._owner,
                     )
-                    files.append_line(self.path, reservation.model_dump_json())
+                    new.append(reservation)
                     return reservation
                 if not fits and not any(map(self._is_alive, self._open_owners())):
                     cap = "--budget" if self.is_limited else f"the ${self.budget_usd:g} budget"
@@ -130,12 +129,14 @@ class Ledger:
 
     def settle(self, settlement: Settlement) -> None:
         """Settling twice is harmless, so a resume can settle whatever its journal shows."""
-        with self._locked() as totals:
+        with self._locked() as (totals, new):
             if settlement.call_id in totals.open:
-                files.append_line(self.path, settlement.model_dump_json())
+                new.append(settlement)
 
     @contextmanager
-    def _locked(self) -> Iterator[Totals]:
+    def _locked(self) -> Iterator[tuple[Totals, list[Entry]]]:
+        """Yields the totals, and a list for new entries. Those are on the disk when it ends."""
+        new: list[Entry] = []
         with self._threads, locks.exclusive(self.path) as file:
             # Every call passes here twice, so the file that is locked is also the one read.
             file.seek(self._offset)
@@ -145,7 +146,11 @@ class Ledger:
                     self._offset += len(line)
                 else:
                     file.truncate(self._offset)
-            yield self._totals
+            yield self._totals, new
+            file.writelines(entry.model_dump_json().encode() + b"\n" for entry in new)
+        # Under the lock, every call would also wait for the other calls' flushes.
+        if new:
+            files.flush(self.path)
 
     def _open_owners(self) -> set[str]:
         return {reservation.owner for reservation in self._totals.open.values()}

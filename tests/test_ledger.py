@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -5,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plasticity import journal
+from plasticity import journal, locks
 from plasticity.errors import BudgetStop
 from plasticity.halt import Halt
 from plasticity.ledger import Ledger
@@ -40,6 +41,20 @@ def test_the_cap_holds_across_processes_and_counts_the_dead(tmp_path):
     assert len(totals.open) == 1
     # The last call that fits starts at $0.98 committed, of which $0.02 is the dead one's.
     assert totals.billed_usd == pytest.approx(0.965)
+
+
+def test_each_entry_reaches_the_disk_while_others_may_go_on(tmp_path, monkeypatch):
+    path, flushes = tmp_path / "ledger.jsonl", []
+
+    def note(file):
+        flushes.append((os.fstat(file).st_size, locks.is_held(path)))
+
+    monkeypatch.setattr(os, "fsync", note)
+    ledger = Ledger(path, 1)
+    call = ledger.reserve(ACCOUNT, 0.2, Halt())
+    assert flushes == [(path.stat().st_size, False)]
+    ledger.settle(Settlement(call_id=call.call_id, cost_usd=0.1))
+    assert flushes[1:] == [(path.stat().st_size, False)] and ledger.totals().billed_usd == 0.1
 
 
 def test_half_a_line_and_a_second_settlement_change_nothing(tmp_path):
