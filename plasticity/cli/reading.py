@@ -31,7 +31,7 @@ def status(folder: StudyFolder, as_json: AsJson = False) -> None:
                 "OOD",
                 "forfeits",
                 "faults",
-                "edit",
+                "reflection",
             ],
             (
                 [
@@ -40,7 +40,7 @@ def status(folder: StudyFolder, as_json: AsJson = False) -> None:
                     *(wording.score(row, split, run) for split in ("train", "id", "ood")),
                     row["unfinished_games"],
                     row["faulted_games"],
-                    {True: "kept", False: "rejected", None: ""}[row["reflection_accepted"]],
+                    {True: "accepted", False: "rejected", None: ""}[row["reflection_accepted"]],
                 ]
                 for row in run["checkpoints"]
             ),

@@ -10,7 +10,7 @@ from plasticity.records import Split
 from plasticity.scripted import learner
 from plasticity.scripted.learner import UNAIDED, Say, call
 from tests.support.provider import Answer, Raw
-from tests.support.studies import RUN, query, run_in_order
+from tests.support.studies import RUN, cli_here, query, run_in_order
 
 NO_INDEXES = {"indexes": False}
 MODE = {"id": "FM-0001", "description": "d", "status": "active"}
@@ -97,6 +97,14 @@ def test_a_rejected_attempt_is_discarded_and_the_next_sees_why(open_study, provi
     [row] = query(runtime.folder.root, "FROM checkpoints WHERE checkpoint = 0")
     assert row["reflection_accepted"]
     assert [bool(attempt["error"]) for attempt in row["reflection_attempts"]] == [True, False]
+
+
+def test_status_claims_no_edit_for_a_reflection_that_made_none(open_study, provider):
+    provider.script = reflecting()
+    run_in_order(runtime := open_study())
+    assert next_inventory(runtime) == inventory.texts(runtime.folder.inventory(RUN, 0))
+    shown = cli_here("status", runtime.folder.root).stdout
+    assert "accepted" in shown and "edit" not in shown
 
 
 def test_after_three_rejections_the_parent_is_kept_and_all_three_are_paid_for(open_study, provider):
