@@ -4,6 +4,7 @@ import difflib
 import os
 import stat
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
@@ -58,12 +59,19 @@ def scratch_texts(root: Path) -> dict[str, str]:
     return {path: read(root, path, SCRATCH_FILE_BYTES).decode(errors="replace") for path in kept}
 
 
+@contextmanager
+def new(target: Path) -> Iterator[Path]:
+    """Yield a folder to fill. It becomes `target` once its files are on the disk."""
+    with files.new_folder(target) as partial:
+        yield partial
+        flush(partial)
+
+
 def copy(source: Path, target: Path) -> None:
     """Plain files only, with no mode kept but "executable". The target appears whole."""
-    with files.new_folder(target) as partial:
+    with new(target) as partial:
         for path, status in plain_files(source).items():
             write(partial, path, read(source, path), bool(status.st_mode & stat.S_IXUSR))
-        flush(partial)
 
 
 def flush(root: Path) -> None:

@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from plasticity import files, inventory
+from plasticity import inventory
 from plasticity.errors import BadInput
 from plasticity.folder import Folder
 
@@ -69,10 +69,9 @@ def refuse_answers(source: Path, answers: list[Path]) -> None:
 
 
 def keep(start_from: str | list[str], folder: Folder) -> None:
-    with files.new_folder(kept(folder)) as root:
+    with inventory.new(kept(folder)) as root:
         for name, path in read(start_from).items():
             inventory.write(root, name, path.read_bytes(), os.access(path, os.X_OK))
-        inventory.flush(root)
 
 
 def has_changed(start_from: str | list[str], folder: Folder) -> bool:

@@ -24,12 +24,11 @@ def account(run_id: str, checkpoint: int, attempt: int) -> Account:
 def begin_lineage(runtime: Runtime, run_id: str) -> None:
     first = runtime.folder.inventory(run_id, 0)
     if not first.exists():
-        with files.new_folder(first) as root:
+        with inventory.new(first) as root:
             if runtime.study.condition_of(run_id).reflection.indexes:
                 indexes.write_empty(root)
             if runtime.study.start_from:
                 shutil.copytree(starting.kept(runtime.folder), root, dirs_exist_ok=True)
-            inventory.flush(root)
 
 
 def reflect(runtime: Runtime, run_id: str, checkpoint: int, attempt: int) -> None:
