@@ -1,56 +1,71 @@
-"""A folder of format 1 opens whole in every version. Never edit or regenerate format_1/.
-
-It is a scripted Hex study that was ablated, diagnosed and audited at checkpoint 1, and was then
-stopped by its budget in the middle of checkpoint 2.
-"""
+"""A folder of format 1 opens whole in every version, and resumes as the release resumed it."""
 
 import json
+import re
 import shutil
-from pathlib import Path
 
 import pytest
 
-from plasticity.folder import Folder
-from plasticity.manifest import read_manifest
 from plasticity.runtime import opened
+from plasticity.study_file import load_study
+from tests.support.harnesses import commands
+from tests.support.released import RESULTS, copy_of
 from tests.support.studies import cli_here, need, query, run_in_order, value
 
-KEPT = Path(__file__).with_name("format_1")
-ROWS = json.loads(KEPT.with_suffix(".json").read_text())
-
-
-@pytest.fixture
-def folder(tmp_path):
-    return shutil.copytree(KEPT, tmp_path / "study")
+EPISODES = """
+SELECT format('{} {} {} {:g} {}', run_id, episode, item.id, score,
+    array_to_string([m.action FOR m IN moves], ',')) AS line
+FROM landed.episodes WHERE purpose IN ('train', 'eval', 'trial')
+"""
+INVENTORIES = "SELECT concat_ws(' ', run_id, checkpoint, path, md5(content)) line FROM inventories"
+TASK_SOLVER = commands(
+    ["test -e $INVENTORY/notes.md && cp given answer; game submit_action done"],
+    ["echo Copy it. > notes.md"],
+)
 
 
 def ledger(folder):
     return [json.loads(line) for line in (folder / "money/ledger.jsonl").read_text().splitlines()]
 
 
-def test_every_view_has_its_rows_and_the_bill_is_the_ledgers(folder):
-    assert {view: value(folder, f"SELECT count(*) FROM {view}") for view in ROWS} == ROWS
-    billed = sum(entry.get("cost_usd") or 0 for entry in ledger(folder))
+def run_to_the_end(folder, provider):
+    need("bwrap", "bubblewrap")
+    provider.script, study = TASK_SOLVER, folder.with_name("study.toml")
+    study.write_text(re.sub(r"http://[^\"]*", provider.url, study.read_text()))
+    with opened(folder, load_study(study)) as runtime:
+        run_in_order(runtime)
+
+
+def assert_same_as_the_release(folder, name):
+    for key, sql in (("episodes", EPISODES), ("inventories", INVENTORIES)):
+        assert sorted(row["line"] for row in query(folder, sql)) == sorted(RESULTS[name][key])
+
+
+@pytest.mark.parametrize("name", RESULTS)
+def test_every_view_has_its_rows_and_the_bill_is_the_ledgers(name, tmp_path):
+    folder, rows = copy_of(name, tmp_path), RESULTS[name]["rows"]
+    assert {view: value(folder, f"SELECT count(*) FROM {view}") for view in rows} == rows
+    paid = copy_of("hex", tmp_path) if name == "imported" else folder
+    billed = sum(entry.get("cost_usd") or 0 for entry in ledger(paid))
     assert value(folder, "SELECT billed_usd FROM runs") == pytest.approx(billed) and billed > 0
     assert json.loads(cli_here("status", folder, "--json").stdout)["stopped"].startswith("budget")
-    assert json.loads(cli_here("report", folder, "--json").stdout)["runs"][0]["gain_interval"]
+    [run] = json.loads(cli_here("report", folder, "--json").stdout)["runs"]
+    assert (run["gain_interval"] is None) == (rows["checkpoints"] < 2)
 
 
-def test_it_resumes_without_paying_twice(folder):
-    need("bwrap", "bubblewrap")
-    before, games = ledger(folder), query(folder, "FROM games ORDER BY game_id")
-    study = read_manifest(Folder(folder)).study.model_copy(update={"budget_usd": 10.0})
-    with opened(folder, study) as runtime:
-        run_in_order(runtime)
-    assert value(folder, "SELECT checkpoints_completed FROM runs") == 3
-    assert ledger(folder)[: len(before)] == before
-    after = query(folder, "FROM games ORDER BY game_id")
-    scores = [
-        {(row["game_id"], row["score"], row["model_calls"]) for row in rows}
-        for rows in (games, after)
-    ]
-    assert scores[0] < scores[1]
-    last = "SELECT count(*) FROM calls WHERE checkpoint = 2"
-    assert value(folder, last) == value(
-        folder, "SELECT sum(model_calls) FROM games WHERE checkpoint = 2"
-    )
+@pytest.mark.parametrize("name", ["hex", "cases", "tasks"])
+def test_it_resumes_without_paying_twice(name, tmp_path, provider):
+    folder = copy_of(name, tmp_path)
+    before = ledger(folder)
+    run_to_the_end(folder, provider)
+    assert_same_as_the_release(folder, name)
+    assert ledger(folder)[: len(before)] == before != ledger(folder)
+    replies = "SELECT sum(model_calls) FROM landed.episodes"
+    assert value(folder, "SELECT count(*) FROM calls") == value(folder, replies)
+
+
+@pytest.mark.parametrize("name", ["hex", "cases", "tasks"])
+def test_a_seeded_study_gives_the_games_and_inventories_of_the_release(name, tmp_path, provider):
+    shutil.rmtree(folder := copy_of(name, tmp_path))
+    run_to_the_end(folder, provider)
+    assert_same_as_the_release(folder, name)
