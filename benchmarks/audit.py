@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 
-from plasticity.analysis import removal
+from plasticity.analysis import audit_design
 
 RULES, ITEMS, REPEATS = 40, 200, 2
 # Each planted rule decides this share of the items. Any answer is flipped by luck this often.
@@ -35,11 +35,13 @@ def simulate(audits, screening):
     outcomes = []
     for seed in range(audits):
         truth, score, play = planted(seed)
-        used, spare = removal.halves(ITEMS)
-        removal.noise_floor(play, used, REPEATS)
-        effects = removal.effects(play, RULES, used, REPEATS, screening)
+        used, spare = audit_design.halves(ITEMS)
+        audit_design.noise_floor(play, used, REPEATS)
+        effects = audit_design.effects(play, RULES, used, REPEATS, screening)
         if screening:
-            removal.confirm(play, removal.prune(play, effects, used, REPEATS), spare, REPEATS)
+            audit_design.confirm(
+                play, audit_design.prune(play, effects, used, REPEATS), spare, REPEATS
+            )
         flags = {n: e.verdict for n, e in enumerate(effects) if e.verdict != "no_reliable_effect"}
         outcomes.append(
             (

@@ -10,13 +10,13 @@ from pathlib import Path
 from statistics import fmean
 
 from plasticity import Split
-from plasticity.agent import game_api
 from plasticity.engines.campaign.environment import Campaigns
-from plasticity.halt import Halt
-from plasticity.sandbox.apart import Apart
-from plasticity.sandbox.jail import NATIVE, Jail
+from plasticity.play import game_api
+from plasticity.sandbox.backends import NATIVE, SandboxPolicy
+from plasticity.sandbox.verifier import Verifier
 from plasticity.scripted.campaign import BLINDLY
-from plasticity.scripted.speech import TOOLS
+from plasticity.scripted.messages import TOOLS
+from plasticity.util.stop_signal import StopSignal
 
 PLAYERS = {
     "blind": lambda api: exec(BLINDLY, dict(api)),
@@ -31,11 +31,11 @@ def measure(player, deals):
         with tempfile.TemporaryDirectory() as root:
             (workspace := Path(root, "app")).mkdir()
             game = environment.start(item)
-            game.furnish(workspace)
+            game.write_starting_files(workspace)
             os.environ["APP"] = str(workspace)
             with chdir(workspace):
                 PLAYERS[player](game_api.functions(game, game.act))
-            outcome = game.grade(Apart(Jail(NATIVE), Halt(), workspace))
+            outcome = game.grade(Verifier(SandboxPolicy(NATIVE), StopSignal(), workspace))
         found = json.loads(outcome.feedback)
         results.append((found["discoveries"], found["ndcg"], outcome.score))
     return [fmean(column) for column in zip(*results, strict=True)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import xlsxwriter
 
-from plasticity.study_file import parse_environment
+from plasticity.config.loader import parse_environment
 
 if __name__ == "__main__":
     rows = [["id", "text", "label", "group"]]

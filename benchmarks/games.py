@@ -6,7 +6,6 @@ import time
 from contextlib import closing
 
 from plasticity import Split
-from plasticity.agent import game_api
 from plasticity.engines.chess.environment import Chess
 from plasticity.engines.chess.stockfish import Engine
 from plasticity.engines.go.environment import Go
@@ -14,6 +13,7 @@ from plasticity.engines.go.gnugo import GnuGo
 from plasticity.engines.hex.environment import Hex
 from plasticity.engines.nethack.environment import NetHack
 from plasticity.engines.program import Program
+from plasticity.play import game_api
 
 GAMES = int(sys.argv[1]) if sys.argv[1:] else 20
 waited = [0.0]

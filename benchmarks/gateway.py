@@ -14,13 +14,13 @@ import time
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from plasticity.harnesses import doorway
+from plasticity.config.loader import parse_study
+from plasticity.core.records import Started
+from plasticity.harnesses import gateway_http
 from plasticity.harnesses.gateway import Gateway
-from plasticity.journal import Journal
-from plasticity.records import Started
-from plasticity.runtime import opened
-from plasticity.scripted.speech import Say
-from plasticity.study_file import parse_study
+from plasticity.runtime.context import open_runtime
+from plasticity.scripted.messages import Say
+from plasticity.storage.journal import Journal
 from tests.support.provider import Answer, Provider
 from tests.support.studies import RUN, table
 
@@ -61,13 +61,13 @@ if __name__ == "__main__":
     addresses = multiprocessing.Queue()
     multiprocessing.Process(target=model, args=[addresses], daemon=True).start()
     study = parse_study(table(url := addresses.get(), budget_usd=1000))
-    with tempfile.TemporaryDirectory() as root, opened(Path(root), study) as runtime:
+    with tempfile.TemporaryDirectory() as root, open_runtime(Path(root), study) as runtime:
         started = Started(run_id=RUN, checkpoint=0, purpose="eval", episode="e", system="")
         gateway = Gateway(
             runtime.client(RUN), Journal(runtime.folder.journal(started)), started, 10**6
         )
         with (
-            doorway.serving(gateway.answer) as door,
+            gateway_http.serving(gateway.answer) as door,
             socket.create_server(("127.0.0.1", 0)) as port,
         ):
             with socket.fromfd(door, socket.AF_UNIX, socket.SOCK_STREAM) as sender:

@@ -8,7 +8,7 @@ import os
 from pathlib import Path
 
 from benchmarks.timing import draw_first, own_home, timed, timed_study
-from plasticity.scripted.speech import call
+from plasticity.scripted.messages import call
 from tests.support.provider import Provider
 from tests.support.studies import table
 

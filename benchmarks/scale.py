@@ -15,13 +15,15 @@ import time
 from playwright.sync_api import sync_playwright
 
 from benchmarks.timing import own_home
-from plasticity import checkpoints, files, inventory
-from plasticity.agent import actor, reflector
-from plasticity.items import Draw
-from plasticity.records import Split
-from plasticity.runtime import opened
+from plasticity import inventory
+from plasticity.config.loader import load_study, parse_study
+from plasticity.core.records import Split
+from plasticity.learning import checkpoint, reflector
+from plasticity.play import episode as actor
+from plasticity.runtime.context import open_runtime
 from plasticity.scripted.learner import call
-from plasticity.study_file import load_study, parse_study
+from plasticity.storage.draws import Draw
+from plasticity.util import files
 from tests.support.provider import Provider
 from tests.support.studies import COMMAND, table, write
 
@@ -36,19 +38,19 @@ def build(root, times):
     sizes = {"train": 8 * times, "id": 20 * times}
     with (
         Provider(thirteen_calls) as provider,
-        opened(root.with_name("one"), parse_study(table(provider.url))) as one,
+        open_runtime(root.with_name("one"), parse_study(table(provider.url))) as one,
     ):
         reflector.begin_lineage(one, "hex_main_1")
-        episode = one.bank.episodes("hex_main_1", 0, Split.TRAIN)[0]
+        episode = one.draws.episodes("hex_main_1", 0, Split.TRAIN)[0]
         actor.play(one, episode)
     first, *middle, last = one.folder.journal(episode).read_text().splitlines(keepends=True)
     ledger, rng = one.folder.ledger.read_text().splitlines(), random.Random(1)
     settings = table(provider.url, lineages=28, checkpoints=10, budget_usd=10**6, environment=sizes)
     study = load_study(write(root.with_suffix(".toml"), settings))
-    with opened(root, study) as runtime, runtime.folder.ledger.open("w") as book:
+    with open_runtime(root, study) as runtime, runtime.folder.ledger.open("w") as book:
         for split, count in sizes.items():
             for t in range(11):
-                items = [one.bank.item(episode)] * count
+                items = [one.draws.item(episode)] * count
                 draw = Draw(split=split, draw=t, bank="fresh", checkpoint=t, items=items)
                 files.write_whole(runtime.folder.draw(Split(split), t), draw.model_dump_json())
         for run_id in study.runs():
@@ -78,7 +80,7 @@ def build(root, times):
                                 json.loads(line) | who | {"call_id": f"{run_id}{name}{number // 2}"}
                             )
                         )
-                checkpoints.close(runtime, run_id, t)
+                checkpoint.close(runtime, run_id, t)
 
 
 def compact(record):

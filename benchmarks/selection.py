@@ -5,8 +5,8 @@ import sys
 import numpy as np
 from scipy import stats
 
-from plasticity.analysis import acceptance, sequential
-from plasticity.settings import SelectionSettings
+from plasticity.analysis import rsi_lab_rule, sequential
+from plasticity.config.settings import SelectionSettings
 
 MOST_PAIRS = SelectionSettings().max_trials
 # The candidate's true pass rate, where the parent's is 0.5, and whether it is a line shorter.
@@ -28,12 +28,12 @@ def measured(rng, rate, shorter):
 
 
 def published(rng, rate, shorter):
-    parent = [acceptance.Measured(int(rng.binomial(6, 0.5)), 6, 10, 1000)]
+    parent = [rsi_lab_rule.Measured(int(rng.binomial(6, 0.5)), 6, 10, 1000)]
     screen, rest = rng.binomial([2, 4], rate).tolist()
-    if acceptance.screened_out(screen, parent):
+    if rsi_lab_rule.screened_out(screen, parent):
         return False, 2
     return (
-        acceptance.decide(acceptance.Measured(screen + rest, 6, 10 - shorter, 1000), parent)[0],
+        rsi_lab_rule.decide(rsi_lab_rule.Measured(screen + rest, 6, 10 - shorter, 1000), parent)[0],
         6,
     )
 

@@ -7,13 +7,13 @@ import time
 from pathlib import Path
 from statistics import median
 
-from plasticity.agent import reflector
-from plasticity.halt import Halt
-from plasticity.preflight import jail_for
-from plasticity.runtime import opened
-from plasticity.sandbox.jail import Mount
+from plasticity.config.loader import parse_study
+from plasticity.learning import reflector
+from plasticity.runtime.context import open_runtime
+from plasticity.runtime.preflight import sandbox_policy
+from plasticity.sandbox.backends import Mount
 from plasticity.sandbox.runner import Sandbox
-from plasticity.study_file import parse_study
+from plasticity.util.stop_signal import StopSignal
 from tests.support.caching import input_cost_of_a_game
 from tests.support.provider import Provider
 from tests.support.studies import COMMAND, RUN, run_in_order, table
@@ -35,9 +35,12 @@ def command(*words):
 
 
 def sandbox(home):
-    jail, mounts = jail_for(parse_study(table())), [Mount("SCRATCH", home / "a", writable=True)]
+    policy, mounts = (
+        sandbox_policy(parse_study(table())),
+        [Mount("SCRATCH", home / "a", writable=True)],
+    )
     hello = ["/bin/bash", "-c", "echo hello"]
-    with Sandbox(jail, mounts, Halt(), {}, {}) as box:
+    with Sandbox(policy, mounts, StopSignal(), {}, {}) as box:
         bare = command("bwrap", "--unshare-all", "--ro-bind", "/", "/", *hello)
         actions = [lambda: box.bash("echo hello", 10), command(*hello), bare]
         inside, outside, floor = medians_ms(actions, 300)
@@ -50,13 +53,13 @@ def sandbox(home):
 def game_cost(out, cache):
     with Provider() as fake:
         study = table(fake.url, model={"api": "anthropic", "cache": cache}, actor={"max_calls": 30})
-        with opened(out, parse_study(study)) as runtime:
+        with open_runtime(out, parse_study(study)) as runtime:
             reflector.begin_lineage(runtime, RUN)
             return input_cost_of_a_game(runtime, fake)
 
 
 def commands(out):
-    with opened(out, parse_study(table(checkpoints=3))) as runtime:
+    with open_runtime(out, parse_study(table(checkpoints=3))) as runtime:
         run_in_order(runtime)
     quick = [["--help"], ["status", out], ["sql", out, "SELECT count(*) FROM games"]]
     importing = command(sys.executable, "-c", "from prefect import flow, task")

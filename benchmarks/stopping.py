@@ -3,7 +3,7 @@
 import numpy as np
 
 from plasticity.analysis.advice import advise
-from plasticity.settings import Goal
+from plasticity.config.settings import Goal
 
 CASES, CHECKPOINTS, USD = 200, 10, 10
 T = np.arange(CHECKPOINTS + 1)

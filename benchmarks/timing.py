@@ -12,12 +12,12 @@ from pathlib import Path
 
 import psutil
 
-from plasticity import checkpoints
+from plasticity.config.loader import parse_study
 from plasticity.flows import server
-from plasticity.runtime import opened
+from plasticity.learning import checkpoint
+from plasticity.runtime.context import open_runtime
 from plasticity.scripted import learner
-from plasticity.scripted.speech import call
-from plasticity.study_file import parse_study
+from plasticity.scripted.messages import call
 from tests.support.studies import COMMAND, write
 
 
@@ -71,11 +71,11 @@ def timed_study(provider, out, table):
 
 def draw_first(out, table):
     """Openings are drawn once for all lineages, so they are timed apart, and kept for next time."""
-    with opened(out, parse_study(table)) as runtime:
+    with open_runtime(out, parse_study(table)) as runtime:
         count, began = runtime.environment.train + runtime.environment.id, time.time()
         if not (kept := Path(".venv/openings", str(count))).exists():
-            for split in checkpoints.SPLITS:
-                runtime.bank.episodes("", 0, split)
+            for split in checkpoint.SPLITS:
+                runtime.draws.episodes("", 0, split)
             print(f"Drawing {count} openings took {time.time() - began:.0f} s", flush=True)
             shutil.copytree(out / "items", kept)
         shutil.copytree(kept, out / "items", dirs_exist_ok=True)

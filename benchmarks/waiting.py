@@ -3,10 +3,10 @@
 import time
 
 from benchmarks.timing import draw_first, one_move_a_call, own_home, timed_study
-from plasticity import journal
+from plasticity.core.records import Item
 from plasticity.engines.hex.environment import Hex
 from plasticity.flows import server
-from plasticity.records import Item
+from plasticity.storage import journal
 from tests.support.provider import Answer, Provider
 from tests.support.studies import query, table, value
 

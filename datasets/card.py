@@ -11,7 +11,9 @@ import yaml
 
 from plasticity.datasets.privacy import Scrubber
 from plasticity.datasets.traces import FOLDER_FILES
-from plasticity.report import charts, findings, page, wording
+from plasticity.report import charts, page
+from plasticity.report.text import wording
+from plasticity.results import study
 from plasticity.store.tables import SQL, Database, Row, column_types, rows
 
 TEMPLATE = Path(__file__).with_name("card.md.j2")
@@ -29,7 +31,7 @@ def write(
     traced: Mapping[str, int],
     scrubber: Scrubber,
 ) -> None:
-    found = findings.gather(db, MOST_BOOTSTRAPS)
+    found = study.gather(db, MOST_BOOTSTRAPS)
     runs = [lineage.run for lineage in found.lineages]
     games, panels = {run["game"] for run in runs}, page.by_condition(found)
     if panels:

@@ -10,9 +10,9 @@ from pathlib import Path
 
 from pydantic_core import from_json
 
+from plasticity.core.errors import BadInput
 from plasticity.datasets import card, parquet, privacy, traces
-from plasticity.errors import BadInput
-from plasticity.report.records import file_name
+from plasticity.results.game_records import file_name
 from plasticity.store.database import reading_all
 from plasticity.store.tables import CONFIGS, Database, Row, rows
 

@@ -13,12 +13,12 @@ from pathlib import Path
 
 import duckdb
 
-from plasticity import files
-from plasticity.errors import BadInput
-from plasticity.folder import FORMAT_VERSION, Folder
+from plasticity.core.errors import BadInput
+from plasticity.storage.layout import FORMAT_VERSION, Folder
 from plasticity.store import tables
 from plasticity.store.database import SETTINGS
 from plasticity.store.tables import CONFIGS, SQL, VIEWS, Database, column_types, literal
+from plasticity.util import files
 
 TABLE_FILE = re.compile(rf"(?:data/)?({'|'.join(CONFIGS)})(?:/[\w-][\w.-]*)?\.(?:jsonl|parquet)")
 LONGEST_LINE = 128 * 1024**2

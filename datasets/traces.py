@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 
 from pydantic_core import to_json
 
-from plasticity.report.records import file_name
+from plasticity.results.game_records import file_name
 from plasticity.store.tables import Row
 
 KINDS = {"games": "game", "reflections": "reflection", "ablation_games": "ablation_game"}

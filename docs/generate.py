@@ -12,11 +12,11 @@ import typer.main
 from pydantic import BaseModel, TypeAdapter
 
 import plasticity
-from plasticity import settings
 from plasticity.cli import app
+from plasticity.config import settings
+from plasticity.core.environment import Environment, environment_class
 from plasticity.engines.campaign.settings import Campaign
-from plasticity.environment import Environment, environment_class
-from plasticity.manifest import FREE_TO_CHANGE
+from plasticity.storage.manifest import FREE_TO_CHANGE
 from plasticity.store import tables
 
 HERE = Path(__file__).parent

@@ -5,9 +5,9 @@ from typing import Generic, Protocol, Self, TypeVar
 
 from pydantic import JsonValue
 
-from plasticity.environment import Game
-from plasticity.errors import IllegalAction
-from plasticity.records import Item, Move, Outcome
+from plasticity.core.environment import Game
+from plasticity.core.errors import IllegalAction
+from plasticity.core.records import Item, Move, Outcome
 
 DRAW = "draw"
 Diagnostics = dict[str, JsonValue]

@@ -12,9 +12,9 @@ from typing import Any, ClassVar, Literal
 
 from pydantic import Field, JsonValue
 
-from plasticity.environment import MAX_EPISODES, TRIAL_DRAWS, Environment
-from plasticity.errors import BadInput
-from plasticity.records import Assessment, Item, Move, Split
+from plasticity.core.environment import MAX_EPISODES, TRIAL_DRAWS, Environment
+from plasticity.core.errors import BadInput
+from plasticity.core.records import Assessment, Item, Move, Split
 
 # By default: the share of all cases that a split gets, and the most that it plays at once.
 SHARES = {Split.FINAL: 0.2, Split.ID: 0.4}
@@ -33,7 +33,7 @@ class Case:
     data: dict[str, JsonValue]
 
 
-class Pooled(Environment):
+class FiniteEnvironment(Environment):
     ood: int = Field(0, ge=0, le=MAX_EPISODES)
     final: int = Field(0, ge=0, le=MAX_EPISODES)
     held_out: Literal["fresh", "fixed"] = "fixed"

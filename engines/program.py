@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from plasticity.errors import BadInput, Fault
+from plasticity.core.errors import BadInput, Fault
 
 ANSWER_TIMEOUT_S = 120
 

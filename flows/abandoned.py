@@ -10,8 +10,8 @@ from prefect.client.schemas.objects import TERMINAL_STATES, StateType
 from prefect.runtime import flow_run
 from prefect.states import Crashed
 
-from plasticity import files
-from plasticity.folder import Folder
+from plasticity.storage.layout import Folder
+from plasticity.util import files
 
 UNFINISHED = {"state": {"type": {"any_": list(set(StateType) - TERMINAL_STATES)}}}
 MESSAGE = "Its process ended without a word. A later run of the same folder took over."

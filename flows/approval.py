@@ -9,7 +9,7 @@ from prefect import flow, pause_flow_run
 from prefect.artifacts import create_markdown_artifact
 from prefect.input import RunInput
 
-from plasticity import rounds
+from plasticity.storage import rounds
 from plasticity.tasks.workers import study_at
 
 PATIENCE_S = 30 * 86_400
@@ -39,5 +39,5 @@ def approval_flow(folder: str, run_id: str, checkpoint: int) -> bool:
     # Prefect's wait cannot be interrupted, so it gets a thread that can be left behind.
     threading.Thread(target=copy_context().run, args=[pause], daemon=True).start()
     while not answer.done():
-        runtime.halt.sleep(0.1)
+        runtime.stop.sleep(0.1)
     return answer.result().accept

@@ -7,9 +7,9 @@ from importlib.util import find_spec
 from typing import Any
 from urllib.parse import urlsplit
 
-from plasticity.errors import BadInput, PlasticityError
-from plasticity.halt import Halt
-from plasticity.settings import LOOPBACK
+from plasticity.config.settings import LOOPBACK
+from plasticity.core.errors import BadInput, PlasticityError
+from plasticity.util.stop_signal import StopSignal
 
 CONNECT_S = 10
 
@@ -48,10 +48,10 @@ def runner(address: str) -> Any:
     return DaskTaskRunner(address=address, client_kwargs={"set_as_default": False})
 
 
-def wait(future: Any, halt: Halt) -> None:
+def wait(future: Any, stop: StopSignal) -> None:
     """A cluster that has lost its workers keeps a task for ever, so Ctrl-C must get through."""
     while not future.wrapped_future.done():
-        halt.check_in_flight()
+        stop.check_in_flight()
         future.wait(timeout=0.5)
 
 

@@ -2,12 +2,13 @@
 
 from prefect import flow
 
-from plasticity import journal, sealed
-from plasticity.agent import reflector
+from plasticity.config.settings import Effort
+from plasticity.core.records import Arm
+from plasticity.experiments import final_test
+from plasticity.experiments.final_test import Opening
 from plasticity.flows.coordination import coordinating, finish
-from plasticity.records import Arm
-from plasticity.sealed import Opening
-from plasticity.settings import Effort
+from plasticity.learning import reflector
+from plasticity.storage import journal
 from plasticity.tasks.episodes import play_ablation, play_final
 from plasticity.tasks.reflection import replay_thinking
 
@@ -17,7 +18,7 @@ def ablate_flow(folder: str, checkpoints: dict[str, int], arms: list[Arm], repea
     """`checkpoints` maps each lineage to the checkpoint that is tested."""
     with coordinating(folder) as runtime:
         by_arm = [
-            runtime.bank.ablation(run_id, checkpoint, arm, repeats)
+            runtime.draws.ablation(run_id, checkpoint, arm, repeats)
             for run_id, checkpoint in checkpoints.items()
             for arm in arms
         ]
@@ -29,7 +30,7 @@ def ablate_flow(folder: str, checkpoints: dict[str, int], arms: list[Arm], repea
 @flow(name="final", flow_run_name="final test {opening.run_id}", persist_result=False)
 def final_flow(folder: str, opening: Opening) -> None:
     with coordinating(folder) as runtime:
-        episodes = sealed.episodes(runtime, opening)
+        episodes = final_test.episodes(runtime, opening)
         finish(runtime, [play_final.submit(folder, episode) for episode in episodes])
 
 

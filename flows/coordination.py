@@ -11,9 +11,9 @@ from prefect.futures import PrefectFuture
 from prefect.runtime import flow_run
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from plasticity.errors import Fault, Interrupted, PlasticityError
+from plasticity.core.errors import Fault, Interrupted, PlasticityError
 from plasticity.flows import abandoned, cluster
-from plasticity.runtime import Runtime, explained
+from plasticity.runtime.context import Runtime, as_stop_reason
 from plasticity.tasks.workers import study_at
 
 P = ParamSpec("P")
@@ -32,10 +32,10 @@ def stopping_all(runtime: Runtime) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        runtime.halt.set(explained(error))
+        runtime.stop.set(as_stop_reason(error))
         raise
     except BaseException:
-        runtime.halt.set(Interrupted("The run was cancelled."))
+        runtime.stop.set(Interrupted("The run was cancelled."))
         raise
 
 
@@ -64,23 +64,23 @@ def side_by_side(runtime: Runtime, most: int) -> Iterator[Callable[..., None]]:
         for future in started:
             future.exception()
     if any(future.exception() for future in started):
-        runtime.halt.check()
+        runtime.stop.check()
 
 
 def wait_through_faults(runtime: Runtime, futures: Sequence[PrefectFuture[Any]]) -> None:
     """A fault leaves its episode unscored. Any other error stops the run."""
     for future in futures:
         if runtime.study.dask:
-            cluster.wait(future, runtime.halt)
+            cluster.wait(future, runtime.stop)
         outcome = future.result(raise_on_failure=False)
         if isinstance(outcome, BaseException) and not isinstance(outcome, Fault):
-            runtime.halt.set(explained(outcome))
+            runtime.stop.set(as_stop_reason(outcome))
 
 
 def finish(runtime: Runtime, futures: list[PrefectFuture[Any]]) -> None:
     wait_through_faults(runtime, futures)
     failed = [future for future in futures if not future.state.is_completed()]
     if failed:
-        runtime.halt.check()
+        runtime.stop.check()
         fault = failed[-1].result(raise_on_failure=False)
         raise PlasticityError(f"{len(failed)} of {len(futures)} tasks ended in a fault: {fault}")

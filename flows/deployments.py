@@ -7,8 +7,8 @@ from prefect.client.schemas.objects import ConcurrencyLimitConfig, ConcurrencyLi
 from prefect.deployments.runner import RunnerDeployment
 from prefect.types.entrypoint import EntrypointType
 
+from plasticity.config.settings import Study
 from plasticity.flows.study import study_flow
-from plasticity.settings import Study
 
 POLL_S = 3
 

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from prefect import flow
 
-from plasticity import auditing
-from plasticity.auditing import Audit
-from plasticity.diagnosis import decisions
+from plasticity.core.records import Episode
+from plasticity.experiments import audit as auditing
+from plasticity.experiments.audit import Audit
+from plasticity.experiments.diagnosis import decisions
 from plasticity.flows.coordination import coordinating, finish, wait_through_faults
-from plasticity.records import Episode
 from plasticity.tasks.diagnosis import judge_decisions
 from plasticity.tasks.episodes import play_audit
 

@@ -17,8 +17,8 @@ import httpx
 import psutil
 from filelock import FileLock
 
-from plasticity import files
-from plasticity.errors import BadInput, PlasticityError
+from plasticity.core.errors import BadInput, PlasticityError
+from plasticity.util import files
 
 START_TIMEOUT_S = 180
 DRAIN_TIMEOUT_S = 30
@@ -125,7 +125,7 @@ def notice(local: Local | None) -> str:
     return f"Prefect UI: {connect(local)}{lasting}"
 
 
-def quieten() -> None:
+def silence_logs() -> None:
     """Call before Prefect is imported. Errors still reach the UI, but not the terminal."""
     silent = {
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",

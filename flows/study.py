@@ -11,9 +11,10 @@ from prefect.artifacts import create_markdown_artifact
 from prefect.futures import PrefectFuture
 from prefect.runtime import flow_run
 
-from plasticity import checkpoints, locks, rounds
-from plasticity.agent import reflector
-from plasticity.errors import PlasticityError
+from plasticity.config.loader import load_study
+from plasticity.config.settings import Adviser, Study
+from plasticity.core.errors import PlasticityError
+from plasticity.core.records import Arm, Episode, Split
 from plasticity.flows import work_pool
 from plasticity.flows.approval import approval_flow
 from plasticity.flows.controls import ablate_flow
@@ -24,14 +25,15 @@ from plasticity.flows.coordination import (
     wait_through_faults,
     with_runner,
 )
-from plasticity.records import Arm, Episode, Split
-from plasticity.runtime import Runtime, open_at, opened, recording_stop
-from plasticity.selection import rules
-from plasticity.settings import Adviser, Study
-from plasticity.study_file import load_study
+from plasticity.learning import checkpoint as checkpoints
+from plasticity.learning import reflector
+from plasticity.learning.selection import decision
+from plasticity.runtime.context import Runtime, open_at, open_runtime, recording_stop
+from plasticity.storage import rounds
 from plasticity.tasks.episodes import PLAY, draw_items, play_trial
 from plasticity.tasks.reflection import advise, check_goal, reflect, validate
 from plasticity.tasks.workers import fetch_keys, study_at
+from plasticity.util import locks
 
 POLL_S = 0.05
 # Held-out play may go on while the next checkpoint trains, but lags by no more than that.
@@ -54,7 +56,9 @@ def study_flow(study: str, out: str, no_sandbox: bool = False) -> None:
     """
     # The command line opens the study first, to refuse bad input early. A deployment has not.
     with (
-        nullcontext() if open_at(out) else opened(Path(out), with_keys(Path(study)), no_sandbox),
+        nullcontext()
+        if open_at(out)
+        else open_runtime(Path(out), with_keys(Path(study)), no_sandbox),
         coordinating(out) as runtime,
         recording_stop(runtime),
         tags(runtime.environment.kind),
@@ -86,7 +90,7 @@ def run_lineages(runtime: Runtime, run_ids: Sequence[str]) -> None:
                 "shift": runtime.shift.token,
             }
             if deployment:
-                start(work_pool.run, deployment, run_id, given, runtime.halt)
+                start(work_pool.run, deployment, run_id, given, runtime.stop)
             else:
                 start(lineage_flow, *given.values())
 
@@ -97,7 +101,7 @@ def lineage_flow(folder: str, run_id: str, shift: str) -> None:
     if runtime.shift.token != shift:
         raise PlasticityError("The run that asked for this lineage has ended.")
     with (
-        locks.take_any([runtime.folder.lock(run_id)], runtime.halt),
+        locks.take_any([runtime.folder.lock(run_id)], runtime.stop),
         tags(run_id),
         side_by_side(runtime, CHECKPOINTS_AT_ONCE + 1) as start,
     ):
@@ -128,7 +132,7 @@ def wait_for_turn(runtime: Runtime, checkpoint: int) -> None:
 
     for run_id in runtime.study.runs():
         while is_behind(run_id) and not is_queued(run_id):
-            runtime.halt.sleep(POLL_S)
+            runtime.stop.sleep(POLL_S)
 
 
 @flow(name="checkpoint", flow_run_name="{run_id} checkpoint {checkpoint}", persist_result=False)
@@ -210,7 +214,7 @@ def decide(runtime: Runtime, run_id: str, checkpoint: int) -> None:
         wait_through_faults(runtime, [play_trial.submit(root, trial) for trial in trials])
 
     if not (decided := rounds.read(folder, run_id, checkpoint)):
-        decided = rules.decide(runtime, run_id, checkpoint, play_all)
+        decided = decision.decide(runtime, run_id, checkpoint, play_all)
         if decided.kept and runtime.study.condition_of(run_id).reflection.approve:
             kept = approval_flow(root, run_id, checkpoint)
             reason = f"{decided.reason} A person {'accepted' if kept else 'rejected'} it."

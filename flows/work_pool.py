@@ -12,9 +12,9 @@ from prefect.exceptions import ObjectNotFound
 from prefect.states import Cancelled
 from prefect.types.entrypoint import EntrypointType
 
-from plasticity import shared_folder
-from plasticity.errors import BadInput, PlasticityError
-from plasticity.halt import Halt
+from plasticity.core.errors import BadInput, PlasticityError
+from plasticity.runtime import shared_fs_check
+from plasticity.util.stop_signal import StopSignal
 
 POLL_S = 1
 
@@ -46,27 +46,27 @@ def deploy(subflow: Flow[..., None], pool: str) -> UUID:
     return UUID(str(applied))
 
 
-def run(deployment: UUID, name: str, parameters: dict[str, str], halt: Halt) -> None:
+def run(deployment: UUID, name: str, parameters: dict[str, str], stop: StopSignal) -> None:
     """Wait for the run's end, even after a stop, so that its calls in flight come back."""
     started: Any = run_deployment(deployment, parameters=parameters, flow_run_name=name, timeout=0)
     with get_client(sync_client=True) as client:
         flow_run: FlowRun = started
         while not (state := flow_run.state) or not state.is_final():
-            if halt.reason and state and state.is_scheduled():
+            if stop.reason and state and state.is_scheduled():
                 client.set_flow_run_state(flow_run.id, Cancelled(), force=True)
-            halt.check_in_flight()
+            stop.check_in_flight()
             time.sleep(POLL_S)
             flow_run = client.read_flow_run(flow_run.id)
     if not state.is_completed():
-        halt.check()
+        stop.check()
         raise PlasticityError(f"{name} ended as {state.name} on its worker: {state.message}")
 
 
 @flow(name="test-folder", persist_result=False)
 def probe_flow(folder: str) -> None:
-    shared_folder.probe(folder)
+    shared_fs_check.probe(folder)
 
 
 def on_a_worker(pool: str, folder: str) -> int:
-    run(deploy(probe_flow, pool), "the folder's test", {"folder": folder}, Halt())
+    run(deploy(probe_flow, pool), "the folder's test", {"folder": folder}, StopSignal())
     return 1

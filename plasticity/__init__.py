@@ -7,13 +7,13 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from plasticity.errors import BadInput, Fault, IllegalAction
+from plasticity.core.errors import BadInput, Fault, IllegalAction
 
 if TYPE_CHECKING:
     import polars
 
-    from plasticity.environment import Environment, Game
-    from plasticity.records import Assessment, Item, Move, Outcome, Split
+    from plasticity.core.environment import Environment, Game
+    from plasticity.core.records import Assessment, Item, Move, Outcome, Split
 
 __all__ = [
     "Assessment",
@@ -34,7 +34,7 @@ def __getattr__(name: str) -> object:
     """The classes are built when first used, so that the quick commands stay quick."""
     if name not in __all__:
         raise AttributeError(f"module 'plasticity' has no attribute {name!r}")
-    return getattr(import_module("plasticity.environment"), name)
+    return getattr(import_module("plasticity.core.environment"), name)
 
 
 def query(folder: str | Path, sql: str) -> "polars.DataFrame":

@@ -2,7 +2,7 @@ from pathlib import Path
 
 from prefect import task
 
-from plasticity.diagnosis import judging
+from plasticity.experiments.diagnosis import judging
 from plasticity.tasks.policy import POLICY
 from plasticity.tasks.workers import study_at
 

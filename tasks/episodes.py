@@ -1,14 +1,14 @@
 from prefect import task
 
-from plasticity.agent import actor
-from plasticity.records import Episode, Split
+from plasticity.core.records import Episode, Split
+from plasticity.play import episode as actor
 from plasticity.tasks.policy import POLICY
 from plasticity.tasks.workers import study_at
 
 
 @task(name="draw-items", task_run_name="draw {split} {checkpoint}", **POLICY)
 def draw_items(folder: str, run_id: str, checkpoint: int, split: Split) -> list[Episode]:
-    return study_at(folder).bank.episodes(run_id, checkpoint, split)
+    return study_at(folder).draws.episodes(run_id, checkpoint, split)
 
 
 @task(name="play", task_run_name="play-{episode.split} {episode.episode}", **POLICY)

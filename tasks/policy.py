@@ -5,7 +5,7 @@ from typing import Any
 from prefect.cache_policies import NO_CACHE
 from prefect.client.schemas.objects import State
 
-from plasticity.errors import Fault
+from plasticity.core.errors import Fault
 
 
 def is_passing_fault(task: Any, task_run: Any, state: State[Any]) -> bool:

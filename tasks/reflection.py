@@ -1,7 +1,8 @@
 from prefect import task
 
-from plasticity.agent import advisers, reflector, replay
-from plasticity.settings import Adviser, Effort
+from plasticity.config.settings import Adviser, Effort
+from plasticity.experiments import replay
+from plasticity.learning import advisers, reflector
 from plasticity.tasks.policy import POLICY
 from plasticity.tasks.workers import study_at
 
@@ -31,6 +32,6 @@ def replay_thinking(
 @task(name="check-goal", task_run_name="check the goal", **POLICY)
 def check_goal(folder: str, run_id: str) -> bool:
     # SciPy is slow to import, and most studies have no stopping rule.
-    from plasticity.report import funding
+    from plasticity.results import stopping
 
-    return funding.stop_if_advised(study_at(folder).folder, run_id)
+    return stopping.stop_if_advised(study_at(folder).folder, run_id)

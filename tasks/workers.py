@@ -6,9 +6,9 @@ from typing import Any
 
 from prefect.blocks.system import Secret
 
-from plasticity import worker
-from plasticity.runtime import Runtime, open_at
-from plasticity.settings import Study
+from plasticity.config.settings import Study
+from plasticity.runtime import worker
+from plasticity.runtime.context import Runtime, open_at
 
 # These are read again for each run, because a worker may outlive a key.
 _from_secrets: set[str] = set()

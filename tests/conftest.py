@@ -9,12 +9,12 @@ import pytest
 from filelock import FileLock
 from hypothesis import settings
 
-from plasticity.agent import reflector
+from plasticity.config.loader import parse_study
 from plasticity.engines.hex import openings
 from plasticity.engines.hex.rules import Position
 from plasticity.flows import server
-from plasticity.runtime import opened
-from plasticity.study_file import parse_study
+from plasticity.learning import reflector
+from plasticity.runtime.context import open_runtime
 from tests.support import studies
 from tests.support.provider import Provider
 
@@ -75,7 +75,7 @@ def open_study(tmp_path, provider):
         def reopen(url=provider.url, **changes):
             stack.close()
             study = parse_study(studies.table(url, **changes))
-            runtime = stack.enter_context(opened(tmp_path / "out", study))
+            runtime = stack.enter_context(open_runtime(tmp_path / "out", study))
             for run_id in study.runs():
                 reflector.begin_lineage(runtime, run_id)
             return runtime
@@ -95,7 +95,7 @@ def finished(tmp_path_factory):
     )
     # The first worker plays it, and for the others it is a resume with nothing left to do.
     with FileLock(played.with_suffix(".lock")):
-        with opened(played, parse_study(study)) as runtime:
+        with open_runtime(played, parse_study(study)) as runtime:
             studies.run_in_order(runtime)
         return shutil.copytree(played, tmp_path_factory.mktemp("finished") / "out")
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from docs import generate
-from plasticity.study_file import merged, parse_study
+from plasticity.config.loader import merged, parse_study
 from tests.support.hub import Hub
 from tests.support.studies import cli, need, task_folder, write
 

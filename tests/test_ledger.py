@@ -6,24 +6,25 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plasticity import journal, locks
-from plasticity.errors import BudgetStop
-from plasticity.halt import Halt
-from plasticity.ledger import Ledger
-from plasticity.records import Account, Purpose, Settlement, UserMessage
+from plasticity.core.errors import BudgetStop
+from plasticity.core.records import Account, Purpose, Settlement, UserMessage
+from plasticity.storage import journal
+from plasticity.storage.ledger import Ledger
+from plasticity.util import locks
+from plasticity.util.stop_signal import StopSignal
 
 ACCOUNT = Account(run_id="r", checkpoint=0, purpose=Purpose.TRAIN, episode="e")
 SPENDER = """
 import os, pathlib, sys
-from plasticity.errors import BudgetStop
-from plasticity.halt import Halt
-from plasticity.ledger import Ledger
-from plasticity.records import Account, Settlement
+from plasticity.core.errors import BudgetStop
+from plasticity.util.stop_signal import StopSignal
+from plasticity.storage.ledger import Ledger
+from plasticity.core.records import Account, Settlement
 ledger = Ledger(pathlib.Path(sys.argv[1]), 1)
 account = Account(run_id="r", checkpoint=0, purpose="train", episode="e")
 try:
     while True:
-        call = ledger.reserve(account, 0.02, Halt())
+        call = ledger.reserve(account, 0.02, StopSignal())
         if sys.argv[2] == "die":
             os._exit(0)
         ledger.settle(Settlement(call_id=call.call_id, cost_usd=0.005))
@@ -51,7 +52,7 @@ def test_each_entry_reaches_the_disk_while_others_may_go_on(tmp_path, monkeypatc
 
     monkeypatch.setattr(os, "fsync", note)
     ledger = Ledger(path, 1)
-    call = ledger.reserve(ACCOUNT, 0.2, Halt())
+    call = ledger.reserve(ACCOUNT, 0.2, StopSignal())
     assert flushes == [(path.stat().st_size, False)]
     ledger.settle(Settlement(call_id=call.call_id, cost_usd=0.1))
     assert flushes[1:] == [(path.stat().st_size, False)] and ledger.totals().billed_usd == 0.1
@@ -61,13 +62,13 @@ def test_half_a_line_and_a_second_settlement_change_nothing(tmp_path):
     path = tmp_path / "ledger.jsonl"
     for _ in range(2):
         ledger = Ledger(path, 0.45)
-        bill = Settlement(call_id=ledger.reserve(ACCOUNT, 0.2, Halt()).call_id, cost_usd=0.2)
+        bill = Settlement(call_id=ledger.reserve(ACCOUNT, 0.2, StopSignal()).call_id, cost_usd=0.2)
         ledger.settle(bill)
         ledger.settle(bill)
         with path.open("a") as file:
             file.write('{"type": "reserv')
     with pytest.raises(BudgetStop, match=r"only \$0.0500"):
-        Ledger(path, 0.45).reserve(ACCOUNT, 0.2, Halt())
+        Ledger(path, 0.45).reserve(ACCOUNT, 0.2, StopSignal())
 
 
 @given(st.lists(st.text(), min_size=1, max_size=5), st.integers(0, 500))

@@ -1,4 +1,5 @@
-from plasticity import inventory, rules
+from plasticity import inventory
+from plasticity.inventory import rule_parser
 
 NOTES = """# Style
 
@@ -30,7 +31,7 @@ def test_markdown_skills_and_tools_become_rules():
         "t.py": "x = 1",
         "tracking/a.json": "{}",
     }
-    assert [rule.text.split("\n")[0] for rule in rules.split(texts)] == [
+    assert [rule.text.split("\n")[0] for rule in rule_parser.split(texts)] == [
         *(
             "- x",
             "Be brief,",
@@ -41,7 +42,7 @@ def test_markdown_skills_and_tools_become_rules():
             "x = 1",
         )
     ]
-    assert [r.text.split("\n")[0] for r in rules.split({"a.md": NOTES}, True)] == [
+    assert [r.text.split("\n")[0] for r in rule_parser.split({"a.md": NOTES}, True)] == [
         "# Style",
         "## Other",
     ]
@@ -54,7 +55,7 @@ def test_removal_leaves_every_other_byte(tmp_path):
         "skills/a/b": "",
     }.items():
         inventory.write(tmp_path / "whole", path, text.encode())
-    rules.copy_without(tmp_path / "whole", tmp_path / "less", [0, 3], False)
+    rule_parser.copy_without(tmp_path / "whole", tmp_path / "less", [0, 3], False)
     assert inventory.texts(tmp_path / "less") == {
         "a.md": NOTES.replace("- Never push.\n", "").replace("\n", "\r\n")
     }
@@ -68,5 +69,5 @@ def test_a_restatement_is_found_and_a_shared_template_is_not():
         "- Always run the linter before you commit.",
         "- Before you commit, always run the linter!",
     ]
-    found = rules.restatements(rules.split({"a.md": "\n".join(listed)}))
+    found = rule_parser.restatements(rule_parser.split({"a.md": "\n".join(listed)}))
     assert [(a.text, b.text) for a, b in found] == [tuple(listed[3:])]

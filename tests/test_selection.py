@@ -2,10 +2,10 @@
 
 import pytest
 
-from plasticity.agent import gate
-from plasticity.errors import PlasticityError
-from plasticity.records import Split
-from plasticity.scripted.speech import Say, call
+from plasticity.core.errors import PlasticityError
+from plasticity.core.records import Split
+from plasticity.learning import edit_checks
+from plasticity.scripted.messages import Say, call
 from tests.support.harnesses import is_reflecting
 from tests.support.provider import Raw
 from tests.support.studies import files_in, query, run_in_order, tickets, value
@@ -138,5 +138,5 @@ def test_the_gate(open_study, tmp_path, texts, error):
     runtime = open_study(environment=cases, selection={"rule": "published"})
     (tmp_path / "edit").mkdir()
     files_in(tmp_path / "edit", texts)
-    errors = list(gate.errors(runtime, RUN, 0, tmp_path / "edit"))
+    errors = list(edit_checks.errors(runtime, RUN, 0, tmp_path / "edit"))
     assert error in errors[0] if error else not errors

@@ -1,11 +1,11 @@
 import pytest
 
-from plasticity.errors import BadInput
-from plasticity.folder import Folder
-from plasticity.items import draws_at
-from plasticity.manifest import refuse_changes
-from plasticity.records import Split
-from plasticity.study_file import load_study, parse_study
+from plasticity.config.loader import load_study, parse_study
+from plasticity.core.errors import BadInput
+from plasticity.core.records import Split
+from plasticity.storage.draws import draws_at
+from plasticity.storage.layout import Folder
+from plasticity.storage.manifest import refuse_changes
 from tests.support.studies import table
 
 SMALLEST = 'budget_usd = 5\n[environment]\nkind = "hex"\n[model]\nname = "a/b"\n'

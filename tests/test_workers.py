@@ -7,25 +7,26 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from plasticity import locks, shared_folder
-from plasticity.agent import actor
-from plasticity.errors import BadInput
-from plasticity.halt import GRACE_S
-from plasticity.records import Split
+from plasticity.config.loader import parse_study
+from plasticity.core.errors import BadInput
+from plasticity.core.records import Split
+from plasticity.play import episode
+from plasticity.runtime import shared_fs_check
 from plasticity.scripted import learner
-from plasticity.study_file import parse_study
+from plasticity.util import locks
+from plasticity.util.stop_signal import GRACE_S
 from tests.support.provider import Answer
 from tests.support.studies import RUN, table, until, value
 
 PLAY = """
 import sys
-from plasticity.agent import actor
-from plasticity.errors import PlasticityError
-from plasticity.records import Split
-from plasticity.worker import join
+from plasticity.play import episode as actor
+from plasticity.core.errors import PlasticityError
+from plasticity.core.records import Split
+from plasticity.runtime.worker import join
 try:
     runtime = join(sys.argv[1])
-    actor.play(runtime, runtime.bank.episodes("hex_main_1", 0, Split.TRAIN)[0])
+    actor.play(runtime, runtime.draws.episodes("hex_main_1", 0, Split.TRAIN)[0])
 except PlasticityError as error:
     print(type(error).__name__, error)
 """
@@ -40,7 +41,7 @@ def test_an_episode_given_to_two_owners_is_paid_for_once(open_study, provider):
     provider.script = lambda prompt: Answer(learner.respond(prompt), delay_s=0.05)
     other = worker(runtime.folder.root)
     until(lambda: provider.bodies)
-    actor.play(runtime, runtime.bank.episodes(RUN, 0, Split.TRAIN)[0])
+    episode.play(runtime, runtime.draws.episodes(RUN, 0, Split.TRAIN)[0])
     assert other.communicate()[0] == ""
     assert value(runtime.folder.root, "SELECT model_calls FROM games") == len(provider.bodies)
 
@@ -49,7 +50,7 @@ def test_a_worker_keeps_to_a_commands_own_budget_and_tells_the_coordinator(open_
     runtime = open_study(work_pool="any")
     runtime.limit_to(0.001)
     assert "--budget" in worker(runtime.folder.root).communicate()[0] and not provider.bodies
-    assert until(lambda: runtime.halt.reason).exit_status == 3
+    assert until(lambda: runtime.stop.reason).exit_status == 3
 
 
 def test_a_worker_spends_nothing_without_a_coordinator(finished):
@@ -58,26 +59,26 @@ def test_a_worker_spends_nothing_without_a_coordinator(finished):
 
 def in_threads(folder):
     with ThreadPoolExecutor() as pool:
-        return len(list(pool.map(shared_folder.probe, [folder] * 3)))
+        return len(list(pool.map(shared_fs_check.probe, [folder] * 3)))
 
 
 def test_a_local_disk_passes_as_a_shared_folder_and_is_left_clean(tmp_path):
-    shared_folder.verify(tmp_path / "not yet made", in_threads)
+    shared_fs_check.verify(tmp_path / "not yet made", in_threads)
     assert not list(tmp_path.iterdir())
 
 
 def test_each_thing_that_a_shared_folder_may_lack_is_named(tmp_path, monkeypatch):
     with pytest.raises(BadInput, match="same path"):
-        shared_folder.verify(tmp_path, lambda folder: in_threads(folder + "-elsewhere"))
+        shared_fs_check.verify(tmp_path, lambda folder: in_threads(folder + "-elsewhere"))
     with pytest.raises(BadInput, match="were lost"):
-        shared_folder.verify(tmp_path, lambda folder: in_threads(folder) + 1)
-    monkeypatch.setattr(shared_folder, "PATIENCE_S", 0.1)
-    monkeypatch.setattr(shared_folder, "answer", lambda *_: time.sleep(0))
+        shared_fs_check.verify(tmp_path, lambda folder: in_threads(folder) + 1)
+    monkeypatch.setattr(shared_fs_check, "PATIENCE_S", 0.1)
+    monkeypatch.setattr(shared_fs_check, "answer", lambda *_: time.sleep(0))
     with pytest.raises(BadInput, match="new files late"):
-        shared_folder.verify(tmp_path, in_threads)
+        shared_fs_check.verify(tmp_path, in_threads)
     monkeypatch.setattr(locks, "is_held", lambda path: False)
     with pytest.raises(BadInput, match="locks"):
-        shared_folder.verify(tmp_path, in_threads)
+        shared_fs_check.verify(tmp_path, in_threads)
 
 
 def test_a_reply_that_outlives_its_coordinator_is_still_journalled(open_study, provider):

@@ -9,11 +9,11 @@ from typing import ClassVar, Self
 
 from pydantic import Field, model_validator
 
+from plasticity.core.environment import MAX_EPISODES, Environment, Game, Limits
+from plasticity.core.records import Item, Split
 from plasticity.engines.campaign import suzuki, table
 from plasticity.engines.campaign.lab import PREDICT_TIMEOUT_S, Lab
 from plasticity.engines.campaign.settings import Campaign
-from plasticity.environment import MAX_EPISODES, Environment, Game, Limits
-from plasticity.records import Item, Split
 
 INSTRUCTIONS = f"""\
 # Campaign

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from pydantic import JsonValue
 
+from plasticity.core.environment import Game, GradingHost
+from plasticity.core.errors import IllegalAction
+from plasticity.core.records import Move, Outcome
 from plasticity.engines.campaign.settings import Campaign
 from plasticity.engines.campaign.table import Deal, Design, ndcg
-from plasticity.environment import Game, Host
-from plasticity.errors import IllegalAction
-from plasticity.records import Move, Outcome
-from plasticity.spreadsheet import column_name
+from plasticity.util.spreadsheet import column_name
 
 PREDICT_TIMEOUT_S = 120
 PREDICT = """
@@ -59,7 +59,7 @@ class Lab(Game):
             ]
         }
 
-    def furnish(self, workspace: Path) -> None:
+    def write_starting_files(self, workspace: Path) -> None:
         tables: dict[str, Sequence[Mapping[str, object]]] = {
             "start.csv": [self._row(design) for design in self.deal.start],
             "candidates.csv": [{"id": n, **d.cells} for n, d in enumerate(self.deal.candidates, 1)],
@@ -84,7 +84,7 @@ class Lab(Game):
     def outcome(self) -> Outcome | None:
         return Outcome(score=0) if self.submitted else None
 
-    def grade(self, host: Host) -> Outcome:
+    def grade(self, host: GradingHost) -> Outcome:
         campaign, hidden = self.campaign, self.deal.hidden
         found = sum(self.deal.candidates[n - 1].is_discovery for n in self._ordered())
         result: dict[str, object] = {"campaign": campaign.name, "discoveries": found}
@@ -120,7 +120,7 @@ class Lab(Game):
             taken.add(int(word))
         return list(map(int, ids))
 
-    def _predictions(self, host: Host) -> list[float] | str:
+    def _predictions(self, host: GradingHost) -> list[float] | str:
         """Or why there are none."""
         known = [*self.deal.start, *(self.deal.candidates[n - 1] for n in self._ordered())]
         given = {

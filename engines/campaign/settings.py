@@ -4,7 +4,7 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from plasticity.environment import Section
+from plasticity.core.environment import Section
 
 PRESETS: dict[str, dict[str, Any]] = {
     "suzuki": {

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from plasticity import spreadsheet
+from plasticity.core.errors import BadInput
 from plasticity.engines.campaign import suzuki
 from plasticity.engines.campaign.settings import Campaign
-from plasticity.errors import BadInput
-from plasticity.spreadsheet import column_name
+from plasticity.util import spreadsheet
+from plasticity.util.spreadsheet import column_name
 
 
 @dataclass(frozen=True)

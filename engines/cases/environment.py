@@ -7,11 +7,11 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
+from plasticity.core.environment import Game, GradingHost, Limits
+from plasticity.core.errors import BadInput, IllegalAction
+from plasticity.core.records import Item, Move, Outcome
 from plasticity.engines.cases import reading, scorers
-from plasticity.engines.pools import Case, Pooled
-from plasticity.environment import Game, Host, Limits
-from plasticity.errors import BadInput, IllegalAction
-from plasticity.records import Item, Move, Outcome
+from plasticity.engines.pools import Case, FiniteEnvironment
 
 INSTRUCTIONS = """\
 # Cases
@@ -41,7 +41,7 @@ TEMPLATE = """\
 LISTED_FROM = 3
 
 
-class Answering(Game):
+class CaseGame(Game):
     def __init__(self, environment: "Cases", data: dict[str, JsonValue]) -> None:
         self.environment, self.text, self.label = (
             environment,
@@ -70,7 +70,7 @@ class Answering(Game):
         """The score waits for `grade`, so that nothing the actor sees depends on the label."""
         return Outcome(score=0) if self.answer else None
 
-    def grade(self, host: Host) -> Outcome:
+    def grade(self, host: GradingHost) -> Outcome:
         settings, answer, label = self.environment, self.answer, self.label
         if not answer:
             return Outcome(score=0, feedback=f"No answer. The right answer is: {label}")
@@ -90,7 +90,7 @@ class Answering(Game):
         return Outcome(score=score, feedback=None if score == 1 else wrong[:2000])
 
 
-class Cases(Pooled):
+class Cases(FiniteEnvironment):
     file: str
     sheet: str | None = None
     input: str | Annotated[list[str], Field(min_length=1)] = "input"
@@ -149,10 +149,10 @@ class Cases(Pooled):
         return INSTRUCTIONS.format(task="\n\n".join(filter(None, [self.task, known, number])))
 
     def start(self, item: Item) -> Game:
-        return Answering(self, item.data)
+        return CaseGame(self, item.data)
 
     def practice(self) -> Game:
-        return Answering(self, {"input": "This is a practice case.", "label": ""})
+        return CaseGame(self, {"input": "This is a practice case.", "label": ""})
 
     def check(self) -> None:
         if self.function:

@@ -3,10 +3,10 @@
 import re
 from pathlib import Path
 
-from plasticity import spreadsheet
+from plasticity.core.errors import BadInput
 from plasticity.engines.cases.reading import plain
-from plasticity.errors import BadInput
-from plasticity.spreadsheet import column_name
+from plasticity.util import spreadsheet
+from plasticity.util.spreadsheet import column_name
 
 NAMES = {
     "input": r"input|text|question|prompt|ticket|message|body|description",

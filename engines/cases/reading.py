@@ -12,11 +12,11 @@ from pathlib import Path
 from pydantic import JsonValue
 from scipy.cluster.hierarchy import DisjointSet
 
-from plasticity import spreadsheet
+from plasticity.core.errors import BadInput
+from plasticity.core.records import Split
 from plasticity.engines.pools import Case
-from plasticity.errors import BadInput
-from plasticity.records import Split
-from plasticity.spreadsheet import Table, column_name
+from plasticity.util import spreadsheet
+from plasticity.util.spreadsheet import Table, column_name
 
 MAX_CASES = 1_000_000
 MOST_CLASSES = 200

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import regex
 
-from plasticity import spreadsheet
-from plasticity.environment import Host
-from plasticity.errors import BadInput
-from plasticity.records import Outcome
+from plasticity.core.environment import GradingHost
+from plasticity.core.errors import BadInput
+from plasticity.core.records import Outcome
+from plasticity.util import spreadsheet
 
 # A pattern is the user's and the text a model's, so a match could otherwise take for ever.
 PATTERN_TIMEOUT_S = 2
@@ -70,7 +70,7 @@ def function_score(path: str, answer: str, label: str, text: str) -> float:
     return score
 
 
-def judged(host: Host, rubric: str, answer: str, label: str, text: str) -> Outcome:
+def judged(host: GradingHost, rubric: str, answer: str, label: str, text: str) -> Outcome:
     system = JUDGE.format(rubric=f"\n\n{rubric}" if rubric else "")
     parts = {"case": text, "reference": label, "answer": answer}
     question = "\n".join(f"<{tag}>\n{part}\n</{tag}>" for tag, part in parts.items())

@@ -8,12 +8,12 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from plasticity.core.environment import Environment, Game, Limits
+from plasticity.core.errors import BadInput
+from plasticity.core.records import Assessment, Item, Move, Split
 from plasticity.engines import balance, program
 from plasticity.engines.board import ANALYSIS_API, BoardGame, FirstLegal, history
 from plasticity.engines.chess.stockfish import ANALYSIS_NODES, FULL_SKILL, Engine, Stockfish
-from plasticity.environment import Environment, Game, Limits
-from plasticity.errors import BadInput
-from plasticity.records import Assessment, Item, Move, Split
 
 Levels = Annotated[list[Annotated[int, Field(ge=0, le=10**7)]], Field(min_length=1, max_length=20)]
 

@@ -8,8 +8,8 @@ import chess
 import chess.pgn
 from pydantic import JsonValue
 
+from plasticity.core.errors import IllegalAction
 from plasticity.engines.board import DRAW
-from plasticity.errors import IllegalAction
 
 STONES = {"white": "X", "black": "O"}
 

@@ -3,9 +3,9 @@
 import re
 from typing import TYPE_CHECKING
 
+from plasticity.core.errors import Fault
 from plasticity.engines.board import DRAW, Diagnostics
 from plasticity.engines.program import Program
-from plasticity.errors import Fault
 
 if TYPE_CHECKING:
     from plasticity.engines.chess.rules import Position

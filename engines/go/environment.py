@@ -5,13 +5,13 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
+from plasticity.core.environment import Environment, Game
+from plasticity.core.records import Assessment, Item, Move, Split
 from plasticity.engines import program
 from plasticity.engines.board import ANALYSIS_API, BoardGame, FirstLegal, decisions, history, sgf
 from plasticity.engines.go import gnugo, openings
 from plasticity.engines.go.gnugo import GnuGo
 from plasticity.engines.go.rules import BLACK, KOMI, POINTS, SIZE, STONES, Position
-from plasticity.environment import Environment, Game
-from plasticity.records import Assessment, Item, Move, Split
 
 Levels = Annotated[list[Annotated[int, Field(ge=1, le=10)]], Field(min_length=1, max_length=10)]
 

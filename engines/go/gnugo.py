@@ -2,12 +2,12 @@
 
 from contextlib import closing
 
+from plasticity.core.errors import Fault
+from plasticity.core.records import Assessment
 from plasticity.engines.board import Diagnostics
 from plasticity.engines.go import rules
 from plasticity.engines.go.rules import BLACK, PASS, SIZE, WHITE, Position
 from plasticity.engines.program import Program
-from plasticity.errors import Fault
-from plasticity.records import Assessment
 
 FLAGS = ("--mode", "gtp", "--chinese-rules", "--positional-superko", "--never-resign")
 SCORER_LEVEL = 10

@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+from plasticity.core.records import Item, Split
 from plasticity.engines import balance
 from plasticity.engines.go.gnugo import GnuGo
 from plasticity.engines.go.rules import BLACK, NAMES, WHITE, Position
-from plasticity.records import Item, Split
 
 COLOURS = (BLACK, WHITE)
 REFERENCE_LEVEL = 10

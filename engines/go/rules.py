@@ -7,8 +7,8 @@ from typing import Self
 
 from pydantic import JsonValue
 
+from plasticity.core.errors import IllegalAction
 from plasticity.engines.board import Diagnostics
-from plasticity.errors import IllegalAction
 
 SIZE = 5
 KOMI = 9.5

@@ -6,6 +6,8 @@ from typing import Annotated, ClassVar
 
 from pydantic import Field
 
+from plasticity.core.environment import Environment, Game
+from plasticity.core.records import Assessment, Item, Move, Split
 from plasticity.engines.board import (
     ANALYSIS_API,
     BoardGame,
@@ -17,8 +19,6 @@ from plasticity.engines.board import (
 )
 from plasticity.engines.hex import openings, rules
 from plasticity.engines.hex.rules import RED, STONES, Position
-from plasticity.environment import Environment, Game
-from plasticity.records import Assessment, Item, Move, Split
 
 Levels = Annotated[
     list[Annotated[int, Field(ge=1, le=1_000_000_000)]], Field(min_length=1, max_length=20)

@@ -5,10 +5,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
+from plasticity.core.errors import BadInput
+from plasticity.core.records import Item, Split
 from plasticity.engines import balance
 from plasticity.engines.hex.rules import BITS, BLUE, RED, Position
-from plasticity.errors import BadInput
-from plasticity.records import Item, Split
 
 COLOURS = (RED, BLUE)
 REFERENCE_NODES = 30_000

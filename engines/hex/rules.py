@@ -6,10 +6,10 @@ from typing import Self
 
 from pydantic import JsonValue
 
+from plasticity.core.errors import IllegalAction
 from plasticity.engines.board import Diagnostics
 from plasticity.engines.hex import search
 from plasticity.engines.hex.search import SIZE
-from plasticity.errors import IllegalAction
 
 RED, BLUE = "red", "blue"
 STONES = {RED: "X", BLUE: "O"}

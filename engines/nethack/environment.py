@@ -6,10 +6,10 @@ from typing import ClassVar, Literal
 
 from pydantic import Field
 
+from plasticity.core.environment import MAX_EPISODES, Environment, Game, Limits
+from plasticity.core.errors import BadInput
+from plasticity.core.records import Item, Split
 from plasticity.engines.nethack.game import NetHackGame
-from plasticity.environment import MAX_EPISODES, Environment, Game, Limits
-from plasticity.errors import BadInput
-from plasticity.records import Item, Split
 
 PRACTICE_SEED, PRACTICE_KEYS = 0, 2000
 

@@ -10,10 +10,10 @@ from typing import Any
 
 from pydantic import JsonValue
 
+from plasticity.core.environment import Game
+from plasticity.core.errors import IllegalAction
+from plasticity.core.records import Move, Outcome
 from plasticity.engines.program import Program
-from plasticity.environment import Game
-from plasticity.errors import IllegalAction
-from plasticity.records import Move, Outcome
 
 # NLE's full keyboard.
 KEYS = {

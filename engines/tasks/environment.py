@@ -11,13 +11,13 @@ from typing import ClassVar
 from pydantic import JsonValue
 
 from plasticity import inventory
-from plasticity.engines.pools import Case, Pooled
+from plasticity.core.environment import CommandResult, Game, GradingHost, Limits, Runner
+from plasticity.core.errors import BadInput, IllegalAction
+from plasticity.core.records import Item, Move, Outcome
+from plasticity.engines.pools import Case, FiniteEnvironment
 from plasticity.engines.tasks import reading
-from plasticity.environment import Game, Host, Limits, Ran, Runner
-from plasticity.errors import BadInput, IllegalAction
-from plasticity.files import digest
-from plasticity.records import Item, Move, Outcome
-from plasticity.sandbox.jail import refuse_without_bubblewrap
+from plasticity.sandbox.backends import refuse_without_bubblewrap
+from plasticity.util.files import digest
 
 INSTRUCTIONS = """\
 # Tasks
@@ -45,7 +45,7 @@ VERIFY = 'mkdir -p "$LOGS/verifier"; bash "$TESTS/test.sh"'
 FEEDBACK_CHARACTERS = 3000
 
 
-class Working(Game):
+class TaskGame(Game):
     def __init__(self, environment: "Tasks", name: str | None, instruction: str) -> None:
         self.environment, self.name, self.instruction = environment, name, instruction
         self.handed_in = False
@@ -59,7 +59,7 @@ class Working(Game):
     def state(self) -> dict[str, JsonValue]:
         return {"input": self.instruction, "over": self.handed_in}
 
-    def furnish(self, workspace: Path) -> None:
+    def write_starting_files(self, workspace: Path) -> None:
         own = self.environment.tasks[self.name].files if self.name else {}
         for name, (content, executable) in self.environment.common.items():
             inventory.write(workspace, name, content, executable)
@@ -75,7 +75,7 @@ class Working(Game):
     def outcome(self) -> Outcome | None:
         return Outcome(score=0) if self.handed_in else None
 
-    def grade(self, host: Host) -> Outcome:
+    def grade(self, host: GradingHost) -> Outcome:
         if not (self.handed_in and self.name):
             return Outcome(score=0, feedback="The work was never handed in.")
         ran = verify(host, self.environment.tasks[self.name])
@@ -85,7 +85,7 @@ class Working(Game):
         return Outcome(score=score, feedback=said if score < 1 else None)
 
 
-def verify(runner: Runner, task: reading.Task, solved: bool = False) -> Ran:
+def verify(runner: Runner, task: reading.Task, solved: bool = False) -> CommandResult:
     given, command = {"TESTS": task.folder / "tests"}, VERIFY
     if solved:
         given["SOLUTION"], command = (
@@ -95,7 +95,7 @@ def verify(runner: Runner, task: reading.Task, solved: bool = False) -> Ran:
     return runner.run(command, task.config.verifier.timeout_sec * (1 + solved), given)
 
 
-def reward(ran: Ran) -> float | None:
+def reward(ran: CommandResult) -> float | None:
     """A verifier that was stopped has not had the last word on what its file holds."""
     try:
         found = json.loads(ran.logs.get("verifier/reward.txt") or ran.logs["verifier/reward.json"])
@@ -106,7 +106,7 @@ def reward(ran: Ran) -> float | None:
         return None
 
 
-class Tasks(Pooled):
+class Tasks(FiniteEnvironment):
     folder: str
     repository: str | None = None
 
@@ -153,10 +153,10 @@ class Tasks(Pooled):
         return INSTRUCTIONS
 
     def start(self, item: Item) -> Game:
-        return Working(self, str(item.data["id"]), str(item.data["input"]))
+        return TaskGame(self, str(item.data["id"]), str(item.data["input"]))
 
     def practice(self) -> Game:
-        return Working(self, None, "This is a practice task. There is nothing to do.")
+        return TaskGame(self, None, "This is a practice task. There is nothing to do.")
 
     def check(self) -> None:
         refuse_without_bubblewrap('environment.kind = "tasks"')
@@ -165,7 +165,7 @@ class Tasks(Pooled):
         """A verifier that cannot work here would fail every agent, at the user's cost."""
         for name, task in self.tasks.items():
             solved = (task.folder / "solution" / "solve.sh").exists()
-            ran = verify(runner_for(Working(self, name, task.instruction)), task, solved)
+            ran = verify(runner_for(TaskGame(self, name, task.instruction)), task, solved)
             score = reward(ran)
             if score is None or (solved and score < 1):
                 wrong = (

@@ -10,9 +10,9 @@ from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel, Field, ValidationError
 
-from plasticity.errors import BadInput
-from plasticity.files import digest as digest_of
-from plasticity.records import Split
+from plasticity.core.errors import BadInput
+from plasticity.core.records import Split
+from plasticity.util.files import digest as digest_of
 
 MAX_TASKS = 10_000
 MAX_FILES, MAX_BYTES = 10_000, 200 * 1024**2

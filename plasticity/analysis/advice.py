@@ -8,7 +8,7 @@ from plasticity.analysis import paired
 from plasticity.analysis.curve import floats
 from plasticity.analysis.paired import TAIL, Scores
 from plasticity.analysis.verdict import Interval, Plays
-from plasticity.settings import Goal
+from plasticity.config.settings import Goal
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ import itertools
 from pathlib import Path
 from typing import Any
 
-from plasticity import spreadsheet
 from plasticity.analysis.curve import Curve, from_rows
-from plasticity.errors import BadInput
+from plasticity.core.errors import BadInput
+from plasticity.util import spreadsheet
 
 REQUIRED = ("run_id", "checkpoint", "learning_cost_usd", "wins", "games")
 OPTIONAL = ("variance", "learning_tokens")

@@ -8,7 +8,7 @@ from enum import StrEnum
 import numpy as np
 from scipy import special
 
-from plasticity.analysis import paired, posterior, published
+from plasticity.analysis import paired, paper_metrics, posterior
 from plasticity.analysis.curve import Curve, floats
 from plasticity.analysis.paired import TAIL, Estimate
 
@@ -42,10 +42,10 @@ class Result:
     points_per_million_tokens_interval: Interval | None = None
     average_plasticity: float | None = None
     p_sat: float | None = None
-    p_sat_kind: published.Kind | None = None
+    p_sat_kind: paper_metrics.Kind | None = None
     p_sat_interval: Interval | None = None
     rise_p_value: float | None = None
-    fit: published.Hill | None = None
+    fit: paper_metrics.Hill | None = None
     items_repeat: bool = False
     collapses: tuple[int, ...] = ()
 
@@ -71,7 +71,7 @@ def gain(curve: Curve, plays: Plays | None = None) -> Estimate:
 def judge(run_id: str, curve: Curve, plays: Plays | None = None, bootstrap: bool = False) -> Result:
     if len(curve.games) < 2:
         return Result(run_id)
-    estimate, figures = gain(curve, plays), published.figures(curve)
+    estimate, figures = gain(curve, plays), paper_metrics.figures(curve)
     cost = float(curve.costs[-1])
 
     def per(amount: float) -> tuple[float | None, Interval | None]:
@@ -91,7 +91,7 @@ def judge(run_id: str, curve: Curve, plays: Plays | None = None, bootstrap: bool
         average_plasticity=figures.average_plasticity,
         p_sat=figures.p_sat,
         p_sat_kind=figures.p_sat_kind,
-        p_sat_interval=published.p_sat_interval(curve, figures.fit)
+        p_sat_interval=paper_metrics.p_sat_interval(curve, figures.fit)
         if bootstrap and figures.fit
         else None,
         rise_p_value=figures.rise_p_value,

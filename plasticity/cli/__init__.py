@@ -8,7 +8,7 @@ import typer
 
 from plasticity.cli import controls, demo, doctor, reading, rules, running, setup, sharing, shipping
 from plasticity.cli.output import say, show
-from plasticity.errors import PlasticityError
+from plasticity.core.errors import PlasticityError
 
 app = typer.Typer(
     help="Does an agent that keeps notes and tools really learn, and what does a point cost?",
@@ -29,7 +29,7 @@ app.command("import")(sharing.import_)
 
 def show_version(wanted: bool) -> None:
     if wanted:
-        from plasticity.shift import own_version
+        from plasticity.runtime.lease import own_version
 
         show(f"plasticity {own_version()}")
         raise typer.Exit

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from plasticity.cli.output import NoSandbox, StudyFolder, show
-from plasticity.errors import BadInput
+from plasticity.core.errors import BadInput
 
 Runs = Annotated[
     list[str] | None, typer.Option("--run", metavar="RUN_ID", help="Default: every lineage.")
@@ -26,8 +26,9 @@ def ablate(
 ) -> None:
     """Play a checkpoint with its inventory, without it, told to use it, and on fresh items."""
     from plasticity.cli.spending import spending
-    from plasticity.records import Arm
-    from plasticity.report import findings, wording
+    from plasticity.core.records import Arm
+    from plasticity.report.text import wording
+    from plasticity.results import study as findings
     from plasticity.store.database import reading
 
     names = list(dict.fromkeys(arms.lower().replace(",", " ").split()))
@@ -57,9 +58,9 @@ def replay(
     from typing import cast, get_args
 
     from plasticity.cli.spending import spending
-    from plasticity.folder import Folder
-    from plasticity.manifest import read_manifest
-    from plasticity.settings import Effort
+    from plasticity.config.settings import Effort
+    from plasticity.storage.layout import Folder
+    from plasticity.storage.manifest import read_manifest
     from plasticity.store.database import reading
 
     if effort not in get_args(Effort)[2:]:
@@ -91,8 +92,8 @@ def played_checkpoints(
     path: Path, run_ids: list[str] | None, checkpoint: int | None
 ) -> dict[str, list[int]]:
     """Each chosen lineage's completed checkpoints, or just the one that was asked for."""
-    from plasticity.folder import Folder
-    from plasticity.manifest import read_manifest
+    from plasticity.storage.layout import Folder
+    from plasticity.storage.manifest import read_manifest
 
     folder = Folder(path)
     known = list(read_manifest(folder).study.runs())
@@ -112,8 +113,8 @@ def played_checkpoints(
 
 def one_lineage(path: Path, run_id: str | None, checkpoint: int | None) -> tuple[str, int]:
     """By default its last completed checkpoint. Checkpoint 0 needs no play."""
-    from plasticity.folder import Folder
-    from plasticity.manifest import read_manifest
+    from plasticity.storage.layout import Folder
+    from plasticity.storage.manifest import read_manifest
 
     folder = Folder(path)
     known = list(read_manifest(folder).study.runs())

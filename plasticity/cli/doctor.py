@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from plasticity.cli.output import show
-from plasticity.errors import BadInput, PlasticityError
+from plasticity.core.errors import BadInput, PlasticityError
 
 if TYPE_CHECKING:
-    from plasticity.settings import ModelSettings, Study
+    from plasticity.config.settings import ModelSettings, Study
 
 # A check that passes may have something to say.
 Check = tuple[str, Callable[[], str | None]]
@@ -33,15 +33,15 @@ def doctor(
     ] = False,
 ) -> None:
     """Check the sandbox, game programs and keys, and say how to mend each."""
-    from plasticity.environment import environment_class, kinds
-    from plasticity.sandbox import jail
-    from plasticity.settings import KEY_VARIABLES
-    from plasticity.study_file import load_study
+    from plasticity.config.loader import load_study
+    from plasticity.config.settings import KEY_VARIABLES
+    from plasticity.core.environment import environment_class, kinds
+    from plasticity.sandbox import backends
 
     if (out or call) and not study:
         raise BadInput("--out and --call need a study: plasticity doctor study.toml --call")
     settings = load_study(study) if study else None
-    passed = [passes(f"sandbox ({jail.NATIVE})", sandbox)]
+    passed = [passes(f"sandbox ({backends.NATIVE})", sandbox)]
     if settings:
         passed += [passes(*check) for check in checks_of(settings)]
         passed += [passes(*check) for check in worker_checks(settings, out)]
@@ -68,16 +68,16 @@ def passes(subject: str, check: Callable[[], str | None]) -> bool:
 
 
 def sandbox() -> None:
-    from plasticity.sandbox import jail
+    from plasticity.sandbox import backends
 
-    if problem := jail.problem():
+    if problem := backends.problem():
         raise BadInput(problem)
 
 
 def checks_of(study: "Study") -> Iterator[Check]:
-    from plasticity import preflight
     from plasticity.harnesses.versions import version
     from plasticity.models.client import api_key
+    from plasticity.runtime import preflight
 
     def environment() -> None:
         preflight.check_given(study)
@@ -92,21 +92,24 @@ def checks_of(study: "Study") -> Iterator[Check]:
         yield f"key for {name}", partial(key, model)
     for name, condition in study.conditions.items():
         if (harness := condition.harness).kind != "builtin":
-            yield f"{harness.kind} for {name}", partial(version, harness, preflight.jail_for(study))
+            yield (
+                f"{harness.kind} for {name}",
+                partial(version, harness, preflight.sandbox_policy(study)),
+            )
 
 
 def worker_checks(study: "Study", out: Path | None) -> Iterator[Check]:
-    from plasticity import shared_folder
     from plasticity.flows import cluster, server
+    from plasticity.runtime import shared_fs_check
 
     def shares(probe_on_workers: Callable[[str], int]) -> None:
         if not out:
             raise BadInput("name the folder for the results with --out DIR.")
-        shared_folder.verify(out.resolve(), probe_on_workers)
+        shared_fs_check.verify(out.resolve(), probe_on_workers)
 
     def on_the_pool(name: str, folder: str) -> int:
         server.connect(server.launch())
-        server.quieten()
+        server.silence_logs()
         from plasticity.flows import work_pool
 
         return work_pool.on_a_worker(name, folder)
@@ -114,7 +117,7 @@ def worker_checks(study: "Study", out: Path | None) -> Iterator[Check]:
     if out and not study.has_workers:
         show(f"skipped  {out}: the study sets neither dask nor work_pool, so no worker shares it")
     if study.dask:
-        on_the_cluster = partial(cluster.on_each_worker, study.dask, shared_folder.probe)
+        on_the_cluster = partial(cluster.on_each_worker, study.dask, shared_fs_check.probe)
         yield "shared folder, on every Dask worker", partial(shares, on_the_cluster)
     if study.work_pool:
         on_a_worker = partial(on_the_pool, study.work_pool)
@@ -122,7 +125,7 @@ def worker_checks(study: "Study", out: Path | None) -> Iterator[Check]:
 
 
 def call_checks(study: "Study") -> Iterator[Check]:
-    from plasticity.models.trying import try_tool_call
+    from plasticity.models.smoke_test import try_tool_call
 
     tried = []
     for name, each in study.conditions.items():

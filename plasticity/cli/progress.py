@@ -8,13 +8,14 @@ from contextlib import contextmanager, suppress
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from plasticity import checkpoints, journal
 from plasticity.cli.output import notices, say
-from plasticity.errors import PlasticityError
-from plasticity.items import planned
-from plasticity.records import Ended
-from plasticity.report.wording import dollars
-from plasticity.runtime import Runtime
+from plasticity.core.errors import PlasticityError
+from plasticity.core.records import Ended
+from plasticity.learning import checkpoint as checkpoints
+from plasticity.report.text.wording import dollars
+from plasticity.runtime.context import Runtime
+from plasticity.storage import journal
+from plasticity.storage.draws import planned
 
 REFRESH_S = 1
 # With no terminal, a line at least this often shows that the run is alive.

@@ -7,13 +7,13 @@ from typing import Annotated
 import typer
 
 from plasticity.cli.output import AsJson, StudyFolder, say, show, show_json, show_table
-from plasticity.report import wording
-from plasticity.report.wording import dollars
+from plasticity.report.text import wording
+from plasticity.report.text.wording import dollars
 
 
 def status(folder: StudyFolder, as_json: AsJson = False) -> None:
     """Show progress, spend, and score against learning cost."""
-    from plasticity.store.status import status_of
+    from plasticity.results.status import status_of
 
     state = status_of(folder)
     if as_json:
@@ -80,11 +80,13 @@ def report(
     as_json: AsJson = False,
 ) -> None:
     """Print the verdicts, and write report.html into the first folder."""
-    from plasticity.report import case_wording, findings, page, records, review, summary
+    from plasticity.report import page, review
+    from plasticity.report.text import case_wording, summary
+    from plasticity.results import game_records, study
     from plasticity.store.database import reading_all
 
     with reading_all(folders) as db:
-        found = findings.gather(db)
+        found = study.gather(db)
         path = folders[0] / "report.html"
         agreement = review.agreement(db, verdicts) if verdicts else None
         notes = [agreement.text()] if agreement else []
@@ -92,7 +94,7 @@ def report(
         if answers:
             review.write_answers(db, answers)
         if games:
-            say(f"Wrote {records.write_games(db, games)} games to {games}")
+            say(f"Wrote {game_records.write_games(db, games)} games to {games}")
     if as_json:
         show_json(
             found.as_json() | {"agreement": agreement and asdict(agreement), "report": str(path)}

@@ -20,13 +20,13 @@ from plasticity.cli.output import (
     show_table,
     typed,
 )
-from plasticity.errors import BadInput
-from plasticity.report.wording import counted, dollars
+from plasticity.core.errors import BadInput
+from plasticity.report.text.wording import counted, dollars
 
 if TYPE_CHECKING:
-    from plasticity.auditing import Audit
-    from plasticity.runtime import Runtime
-    from plasticity.settings import Study
+    from plasticity.config.settings import Study
+    from plasticity.experiments.audit import Audit
+    from plasticity.runtime.context import Runtime
 
 USUAL_ITEMS = 200
 
@@ -46,7 +46,8 @@ def diagnose(
     as_json: AsJson = False,
 ) -> None:
     """Find the failures, and whether a rule was absent, unused, or used in vain."""
-    from plasticity.report import rule_wording, stalls
+    from plasticity.report.text import rule_wording
+    from plasticity.results import diagnosis as stalls
     from plasticity.store.database import reading
 
     chosen = played_checkpoints(folder, run, checkpoint)
@@ -82,9 +83,9 @@ def read_the_record(path: Path, chosen: dict[str, list[int]]) -> None:
     from rich.progress import track
 
     from plasticity.cli.output import notices
-    from plasticity.diagnosis import decisions
-    from plasticity.folder import Folder
-    from plasticity.manifest import read_manifest
+    from plasticity.experiments.diagnosis import decisions
+    from plasticity.storage.layout import Folder
+    from plasticity.storage.manifest import read_manifest
 
     folder = Folder(path)
     read = partial(decisions.from_the_record, folder, read_manifest(folder).study.environment)
@@ -127,10 +128,10 @@ def audit(
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Remove each rule and replay, to see which help, which harm and which do nothing."""
-    from plasticity.agent import reflector
-    from plasticity.auditing import Audit
-    from plasticity.runtime import opened
-    from plasticity.study_file import load_study
+    from plasticity.config.loader import load_study
+    from plasticity.experiments.audit import Audit
+    from plasticity.learning import reflector
+    from plasticity.runtime.context import open_runtime
 
     if folder.is_file():
         raise BadInput(
@@ -139,7 +140,7 @@ def audit(
     settings = load_study(study) if study else None
     with (
         folder_to_audit(folder, settings, dry_run) as folder,
-        opened(folder, settings, no_sandbox) as runtime,
+        open_runtime(folder, settings, no_sandbox) as runtime,
     ):
         run_id, checkpoint = one_lineage(folder, run, checkpoint)
         reflector.begin_lineage(runtime, run_id)
@@ -162,13 +163,13 @@ def audit(
 @contextmanager
 def folder_to_audit(path: Path, study: "Study | None", dry_run: bool) -> Iterator[Path]:
     """A folder freezes the user's rules and settings, so an estimate must not make one."""
-    from plasticity import starting
-    from plasticity.folder import Folder
+    from plasticity.storage import start_files
+    from plasticity.storage.layout import Folder
 
     is_new = not Folder(path).manifest_file.exists()
     if study and is_new and not study.start_from:
         raise BadInput("There is nothing to audit. Name your file or folder in start_from.")
-    if study and study.start_from and starting.has_changed(study.start_from, Folder(path)):
+    if study and study.start_from and start_files.has_changed(study.start_from, Folder(path)):
         raise BadInput(
             f"What start_from names has been edited since {path} was made. Name a new folder to "
             "audit it as it is now, or leave out --study to audit what this folder holds."
@@ -189,15 +190,16 @@ def carry_out(runtime: "Runtime", planned: "Audit", as_json: bool = False) -> No
 
 
 def announce(runtime: "Runtime", planned: "Audit", budget: float | None) -> None:
-    from plasticity import auditing, planning
-    from plasticity.analysis import removal
+    from plasticity.analysis import audit_design
+    from plasticity.experiments import audit as auditing
+    from plasticity.experiments import plan
 
     count, items = (
         len(auditing.rules_of(runtime.folder, planned)),
         auditing.available(runtime, planned),
     )
-    episodes = removal.usual_episodes(count, items, planned.repeats)
-    each, basis = planning.episode_usd(runtime, planned.run_id, planned.checkpoint)
+    episodes = audit_design.usual_episodes(count, items, planned.repeats)
+    each, basis = plan.episode_usd(runtime, planned.run_id, planned.checkpoint)
     left = runtime.limit_to(budget)
     simulated = runtime.study.condition_of(planned.run_id).model.simulated
     say(
@@ -206,13 +208,13 @@ def announce(runtime: "Runtime", planned: "Audit", budget: float | None) -> None
     )
     if episodes * each > left:
         say("Warning: that is unlikely to be enough. It stops there, and can be continued.")
-    if (least := removal.least_items_changed(count)) > len(removal.halves(items)[0]) / 5:
+    if (least := audit_design.least_items_changed(count)) > len(audit_design.halves(items)[0]) / 5:
         remedy = "Raise --items." if items == planned.items else "All are in use, so add more."
         say(f"Warning: to be found, a rule must change at least {least} of these items. {remedy}")
 
 
 def show_audit(runtime: "Runtime", planned: "Audit", as_json: bool) -> None:
-    from plasticity.report import rule_wording
+    from plasticity.report.text import rule_wording
     from plasticity.store.database import reading
     from plasticity.store.tables import rows
 

@@ -9,7 +9,7 @@ import typer
 
 from plasticity.cli import reading
 from plasticity.cli.output import NoSandbox, StudyFile, say, show, typed
-from plasticity.errors import BadInput
+from plasticity.core.errors import BadInput
 
 Out = Annotated[Path, typer.Option(metavar="DIR", help="The folder for the results.")]
 
@@ -32,7 +32,7 @@ def run_study(
     study: Path, out: Path, no_sandbox: bool = False, allow_new_version: bool = False
 ) -> None:
     from plasticity.cli.spending import spending
-    from plasticity.study_file import load_study
+    from plasticity.config.loader import load_study
 
     with spending(
         out, load_study(study), no_sandbox, allow_new_version=allow_new_version
@@ -70,16 +70,16 @@ def serve(
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Offer the study as a Prefect deployment, to be run, scheduled and retried from the UI."""
+    from plasticity.config.loader import load_study
     from plasticity.flows import server
-    from plasticity.folder import Folder
-    from plasticity.preflight import preflight
-    from plasticity.study_file import load_study
+    from plasticity.runtime.preflight import preflight
+    from plasticity.storage.layout import Folder
 
     settings = load_study(study)
     folder = Folder((out or Path("results") / settings.slug).resolve())
     preflight(settings, folder, no_sandbox)
     address = server.connect(server.launch())
-    server.quieten()
+    server.silence_logs()
     from plasticity.flows import deployments
 
     try:

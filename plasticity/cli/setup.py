@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from plasticity.cli.output import AsJson, StudyFile, say, show, show_json, show_table, typed
-from plasticity.errors import BadInput
+from plasticity.core.errors import BadInput
 
 TEMPLATE = Path(__file__).parent / "study.toml.j2"
 FIRST_KEYS: dict[str, dict[str, str]] = {
@@ -29,7 +29,7 @@ def init(
     """Write a commented study file for an environment."""
     import jinja2
 
-    from plasticity.environment import environment_class
+    from plasticity.core.environment import environment_class
 
     environment = environment_class(kind)
     if out.exists():
@@ -61,8 +61,8 @@ def init(
 
 
 def show_cases(path: Path) -> None:
+    from plasticity.config.loader import load_study
     from plasticity.engines.cases.environment import Cases
-    from plasticity.study_file import load_study
 
     study = load_study(path)
     cases = study.environment
@@ -89,9 +89,9 @@ def plan(
     as_json: AsJson = False,
 ) -> None:
     """Estimate the bill, the time, and the smallest gain that the study could detect."""
-    from plasticity.planning import make_plan
-    from plasticity.preflight import check_given
-    from plasticity.study_file import load_study
+    from plasticity.config.loader import load_study
+    from plasticity.experiments.plan import make_plan
+    from plasticity.runtime.preflight import check_given
 
     check_given(settings := load_study(study))
     made = make_plan(settings, pilot)

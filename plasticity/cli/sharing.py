@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from plasticity.cli.output import say, show, typed
-from plasticity.errors import BadInput
+from plasticity.core.errors import BadInput
 
 if TYPE_CHECKING:
     from plasticity.datasets.privacy import Consent
@@ -35,7 +35,7 @@ def publish(
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     from plasticity.datasets import hub, privacy
     from plasticity.flows import server
-    from plasticity.folder import Folder
+    from plasticity.storage.layout import Folder
 
     if Folder(Path(repo)).manifest_file.exists():
         raise BadInput(f"{repo} is a study. After the studies, name the dataset as OWNER/NAME.")
@@ -50,7 +50,7 @@ def publish(
         return
     hub.check_token()
     say(server.notice(server.launch()))
-    server.quieten()
+    server.silence_logs()
     from plasticity.flows.publish import publish_flow
 
     sent = publish_flow(

@@ -7,7 +7,7 @@ import typer
 
 from plasticity.cli.controls import OneRun, Runs, one_lineage, played_checkpoints
 from plasticity.cli.output import NoSandbox, StudyFolder, say, show, typed
-from plasticity.errors import BadInput
+from plasticity.core.errors import BadInput
 
 
 def final(
@@ -19,29 +19,30 @@ def final(
     no_sandbox: NoSandbox = False,
 ) -> None:
     """Test the best checkpoint against checkpoint 0, on cases that guided no choice."""
-    from plasticity import sealed
     from plasticity.cli.spending import running_flows
-    from plasticity.folder import Folder
-    from plasticity.manifest import read_manifest
-    from plasticity.records import Split
-    from plasticity.report import case_wording, cases
-    from plasticity.runtime import opened
+    from plasticity.core.records import Split
+    from plasticity.experiments import final_test
+    from plasticity.report.text import case_wording
+    from plasticity.results import case_results
+    from plasticity.runtime.context import open_runtime
+    from plasticity.storage.layout import Folder
+    from plasticity.storage.manifest import read_manifest
     from plasticity.store.database import reading
 
     if not read_manifest(Folder(folder)).study.environment.size(Split.FINAL):
         raise BadInput("This study has no sealed split. `plasticity ablate` plays fresh items.")
     run_ids = list(played_checkpoints(folder, run, None))
     with reading(folder) as db:
-        best = cases.best_checkpoint(db, run_ids)
-    with opened(folder, None, no_sandbox) as runtime:
-        opening = sealed.begin(runtime, *best, again)
+        best = case_results.best_checkpoint(db, run_ids)
+    with open_runtime(folder, None, no_sandbox) as runtime:
+        opening = final_test.begin(runtime, *best, again)
         with running_flows(runtime):
             from plasticity.flows.controls import final_flow
             from plasticity.flows.coordination import with_runner
 
             with_runner(final_flow, runtime)(str(runtime.folder.root), opening)
     with reading(folder) as db:
-        show(case_wording.final_test(cases.final_tests(db)[-1]))
+        show(case_wording.final_test(case_results.final_tests(db)[-1]))
     which = f" --run {opening.run_id}" if len(runtime.study.runs()) > 1 else ""
     say(
         f"To get its files: plasticity export {typed(folder)} --checkpoint"
@@ -60,8 +61,9 @@ def export(
     dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the diff.")] = False,
 ) -> None:
     """Show a checkpoint's diff, and write its inventory. An earlier one is the rollback."""
-    from plasticity import sealed, shipping
-    from plasticity.folder import Folder
+    from plasticity.experiments import export as shipping
+    from plasticity.experiments import final_test
+    from plasticity.storage.layout import Folder
 
     run_id, checkpoint = one_lineage(folder, run, checkpoint)
     source = (Folder(folder).pruned if pruned else Folder(folder).inventory)(run_id, checkpoint)
@@ -69,11 +71,11 @@ def export(
         raise BadInput(
             f"Checkpoint {checkpoint} has not been {'audited' if pruned else 'reached'}."
         )
-    shipment = shipping.prepare(Folder(folder), source, to)
-    show(shipment.diff() or "No file changes.")
+    pending = shipping.prepare(Folder(folder), source, to)
+    show(pending.diff() or "No file changes.")
     if not dry_run:
-        shipment.write()
+        pending.write()
         say(f"{to} now holds checkpoint {checkpoint} of {run_id}{', pruned' * pruned}.")
-    for chosen in sealed.openings(Folder(folder))[-1:]:
+    for chosen in final_test.openings(Folder(folder))[-1:]:
         if (chosen.run_id, chosen.checkpoint) != (run_id, checkpoint):
             say(f"Notice: the final test was of checkpoint {chosen.checkpoint} of {chosen.run_id}.")

@@ -7,13 +7,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from plasticity import checkpoints, starting
 from plasticity.cli.output import say, typed
 from plasticity.cli.progress import showing_progress
-from plasticity.errors import BudgetStop, Interrupted, PlasticityError
+from plasticity.config.settings import Study
+from plasticity.core.errors import BudgetStop, Interrupted, PlasticityError
 from plasticity.flows import server
-from plasticity.runtime import Runtime, explained, opened
-from plasticity.settings import Study
+from plasticity.learning import checkpoint
+from plasticity.runtime.context import Runtime, as_stop_reason, open_runtime
+from plasticity.storage import start_files
 
 AGAIN = "Everything finished is kept. Run the same command again to continue."
 MORE_MONEY = (
@@ -32,7 +33,7 @@ def spending(
 ) -> Iterator[Runtime]:
     """Open the study and reach Prefect. Flows must be imported inside this block."""
     with (
-        opened(folder, study, no_sandbox, runs_code, allow_new_version) as runtime,
+        open_runtime(folder, study, no_sandbox, runs_code, allow_new_version) as runtime,
         running_flows(runtime, study),
     ):
         yield runtime
@@ -45,7 +46,7 @@ def running_flows(runtime: Runtime, study: Study | None = None) -> Iterator[None
         say("Notice: there is no sandbox here, so the agent's code runs with your own rights.")
     for warning in study.environment.review(study.seed) if study else ():
         say(f"Warning: {warning}")
-    if study and study.start_from and starting.has_changed(study.start_from, runtime.folder):
+    if study and study.start_from and start_files.has_changed(study.start_from, runtime.folder):
         say(
             "Notice: what start_from names has been edited. This study keeps the copy it began"
             " with."
@@ -57,12 +58,12 @@ def running_flows(runtime: Runtime, study: Study | None = None) -> Iterator[None
         # The first openings are made while the server starts.
         threading.Thread(target=draw_ahead, args=[runtime], daemon=True).start()
     say(server.notice(local))
-    server.quieten()
+    server.silence_logs()
     try:
         with interruptible(runtime), showing_progress(runtime, bars=study is not None):
             yield
     except Exception as error:
-        reason = runtime.halt.reason or explained(error)
+        reason = runtime.stop.reason or as_stop_reason(error)
         advice = (
             MORE_MONEY.format(folder=typed(runtime.folder.root))
             if isinstance(reason, BudgetStop)
@@ -77,8 +78,8 @@ def running_flows(runtime: Runtime, study: Study | None = None) -> Iterator[None
 def draw_ahead(runtime: Runtime) -> None:
     # The flow draws the same items again, and reports any error then.
     with suppress(Exception):
-        for split in checkpoints.SPLITS:
-            runtime.bank.episodes("", 0, split)
+        for split in checkpoint.SPLITS:
+            runtime.draws.episodes("", 0, split)
 
 
 @contextmanager
@@ -88,7 +89,7 @@ def interruptible(runtime: Runtime) -> Iterator[None]:
     def interrupt(*_: object) -> None:
         signal.signal(signal.SIGINT, lambda *_: os._exit(1))
         os.write(2, b"\nStopping. Press Ctrl-C again to leave at once.\n")
-        runtime.halt.set(Interrupted("The run was interrupted."))
+        runtime.stop.set(Interrupted("The run was interrupted."))
 
     previous = signal.signal(signal.SIGINT, interrupt)
     try:

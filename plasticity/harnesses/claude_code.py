@@ -4,10 +4,10 @@ import json
 from pathlib import Path
 
 from plasticity import inventory
-from plasticity.harnesses import installed
+from plasticity.config.settings import HarnessSettings
+from plasticity.harnesses import locate as installed
 from plasticity.harnesses.launch import GATEWAY, MADE_UP_KEY, Job, Launch
-from plasticity.harnesses.parts import MEMORY_FOLDER
-from plasticity.settings import HarnessSettings
+from plasticity.inventory.agent_config import MEMORY_FOLDER
 
 VERSION = ["/agent", "--version"]
 OWN_FOLDERS = ("agents", "commands", "rules")

@@ -6,10 +6,10 @@ from typing import Any
 import tomlkit
 
 from plasticity import inventory
-from plasticity.harnesses import installed
+from plasticity.config.settings import HarnessSettings
+from plasticity.harnesses import locate as installed
 from plasticity.harnesses.launch import GATEWAY, MADE_UP_KEY, Job, Launch
-from plasticity.harnesses.parts import MEMORY_INDEX
-from plasticity.settings import HarnessSettings
+from plasticity.inventory.agent_config import MEMORY_INDEX
 
 PROGRAM = "/agent/bin/codex"
 VERSION = [PROGRAM, "--version"]

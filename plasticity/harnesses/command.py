@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from plasticity.errors import BadInput
+from plasticity.config.settings import HarnessSettings
+from plasticity.core.errors import BadInput
 from plasticity.harnesses.launch import GATEWAY, MADE_UP_KEY, Job, Launch
-from plasticity.settings import HarnessSettings
 
 
 def locate(harness: HarnessSettings) -> Path | None:

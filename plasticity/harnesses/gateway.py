@@ -3,28 +3,28 @@
 import threading
 import time
 
-from plasticity.errors import Fault, IllegalAction
-from plasticity.harnesses.doorway import Exchange
-from plasticity.harnesses.hearing import Hearing
-from plasticity.harnesses.screening import Refused, Screened, screen
-from plasticity.journal import Journal
+from plasticity.core.errors import Fault, IllegalAction
+from plasticity.core.records import EndReason, Reply, Started
+from plasticity.harnesses.gateway_http import Exchange
+from plasticity.harnesses.request_filter import FilteredRequest, Refused, filter_request
+from plasticity.harnesses.transcript import TranscriptReader
 from plasticity.models.client import APIS, Client
-from plasticity.records import EndReason, Reply, Started
+from plasticity.storage.journal import Journal
 
 # Once the episode is over, the agent has this long to show its last tool result.
-LAST_WORDS_S = 5
+FINAL_RESULT_S = 5
 
 
 class Gateway:
     def __init__(self, client: Client, journal: Journal, started: Started, max_calls: int) -> None:
         self.client, self.journal, self.started = client, journal, started
-        self.hearing = Hearing()
+        self.transcript_reader = TranscriptReader()
         self.ended: EndReason | None = None
         # A failed call that no good one has followed. An answer given now would not be the model's.
         self.trouble: Fault | None = None
         self._fatal: Exception | None = None
         self._calls_left, self._failures = max_calls, 0
-        self._turned_away = False
+        self._closed = False
         self._in_flight: set[Exchange] = set()
         self._active_at = time.monotonic()
         self._changed = threading.Condition()
@@ -36,7 +36,7 @@ class Gateway:
         try:
             if exchange.path != path:
                 raise Refused(f"it called {exchange.path[:80]}, and model.api allows only {path}")
-            call = screen(exchange.content, self.client.model)
+            call = filter_request(exchange.content, self.client.model)
         except Refused as refusal:
             self._failed(Fault(f"the gateway refused a call: {refusal}", retry=False))
             return exchange.refuse(400, f"The gateway refused this call: {refusal}.")
@@ -68,7 +68,7 @@ class Gateway:
 
     def reason_to_stop(self, quiet_limit_s: float) -> str | None:
         quiet_s = 0 if self._in_flight else time.monotonic() - self._active_at
-        if self._turned_away or self._fatal or (self.ended and quiet_s > LAST_WORDS_S):
+        if self._closed or self._fatal or (self.ended and quiet_s > FINAL_RESULT_S):
             return "the episode is over"
         if quiet_s > quiet_limit_s:
             return f"it made no model call and no move for harness.timeout_s = {quiet_limit_s:g}"
@@ -81,31 +81,32 @@ class Gateway:
 
     def close(self) -> None:
         with self._changed:
-            self._turned_away = True
+            self._closed = True
         self.wait_for_calls()
 
-    def _admit(self, exchange: Exchange, call: Screened) -> bool:
+    def _admit(self, exchange: Exchange, call: FilteredRequest) -> bool:
         with self._changed:
-            if self._turned_away:
+            if self._closed:
                 return False
             if self._calls_left <= 0:
                 self.ended = self.ended or EndReason.BUDGET
             if self.ended or self._fatal:
                 # A closing remark cannot change the result, so it is not paid for.
-                self._turned_away = True
-                if news := self.hearing.news(call.body):
-                    self.journal.append(*news)
+                self._closed = True
+                if new_messages := self.transcript_reader.new_messages(call.body):
+                    self.journal.append(*new_messages)
                 return False
             self._calls_left -= 1
             self._in_flight.add(exchange)
             return True
 
-    def _relay(self, exchange: Exchange, call: Screened) -> None:
+    def _relay(self, exchange: Exchange, call: FilteredRequest) -> None:
         def keep(reply: Reply) -> None:
             with self._changed:
                 # The agent keeps its own history, so the provider's blocks need not be stored.
                 self.journal.append(
-                    *self.hearing.news(call.body), reply.model_copy(update={"native": []})
+                    *self.transcript_reader.new_messages(call.body),
+                    reply.model_copy(update={"native": []}),
                 )
                 self.trouble, self._failures = None, 0
             exchange.finish()

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from plasticity.harnesses.parts import Parts
-from plasticity.settings import HarnessSettings, ModelSettings, Role, RoleSettings
+from plasticity.config.settings import HarnessSettings, ModelSettings, Role, RoleSettings
+from plasticity.inventory.agent_config import AgentConfig
 
 # Each sandbox has its own network, so this is never taken. The key opens nothing.
 PORT = 18080
@@ -24,7 +24,7 @@ class Job:
     # As the agent sees it.
     working_folder: str
     # A reflector has none, so that the rules it is editing do not steer it.
-    parts: Parts | None
+    parts: AgentConfig | None
 
 
 @dataclass(frozen=True)

@@ -3,14 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from plasticity import files
-from plasticity.errors import Fault
-from plasticity.harnesses import claude_code, codex, command, doorway
+from plasticity.core.errors import Fault
+from plasticity.harnesses import claude_code, codex, command, gateway_http
 from plasticity.harnesses.gateway import Gateway
 from plasticity.harnesses.launch import PORT, Harness, Job
-from plasticity.sandbox.jail import Jail, Mount
+from plasticity.sandbox.backends import Mount, SandboxPolicy
 from plasticity.sandbox.runner import Sandbox
 from plasticity.sandbox.socket_service import Functions
+from plasticity.util import files
 
 HARNESSES: dict[str, Harness] = {"claude-code": claude_code, "codex": codex, "command": command}
 SHOWN_CHARACTERS = 600
@@ -21,7 +21,7 @@ class Session:
         self,
         job: Job,
         gateway: Gateway,
-        jail: Jail,
+        policy: SandboxPolicy,
         mounts: Sequence[Mount],
         functions: Functions,
         commands: Mapping[str, str],
@@ -33,16 +33,16 @@ class Session:
         mounts = [*mounts, Mount("HOME", job.home, writable=True)]
         mounts += [Mount("AGENT", place)] if (place := harness.locate(job.harness)) else []
         self.sandbox = Sandbox(
-            replace(jail, roomy=True), mounts, gateway.client.halt, functions, commands
+            replace(policy, for_programs=True), mounts, gateway.client.stop, functions, commands
         )
 
     def run(self, task: str) -> str:
         """Start the program once, and return what it printed. A crash or a hang is a fault."""
         gateway, harness = self.gateway, self.job.harness
-        gateway.journal.append(gateway.hearing.task(task))
+        gateway.journal.append(gateway.transcript_reader.task(task))
         gateway.note_progress()
         try:
-            with doorway.serving(gateway.answer) as descriptor:
+            with gateway_http.serving(gateway.answer) as descriptor:
                 answer, output = self.sandbox.program(
                     self._launch.argv,
                     self._launch.variables | {"GATEWAY_PORT": str(PORT)},

@@ -4,25 +4,26 @@ import subprocess
 from dataclasses import replace
 from pathlib import Path
 
-from plasticity import files, inventory
-from plasticity.errors import BadInput
+from plasticity import inventory
+from plasticity.config.settings import HarnessSettings
+from plasticity.core.errors import BadInput
 from plasticity.harnesses import claude_code, codex
 from plasticity.harnesses.session import HARNESSES
-from plasticity.sandbox.jail import Jail, Mount, refuse_without_bubblewrap
-from plasticity.settings import HarnessSettings
+from plasticity.sandbox.backends import Mount, SandboxPolicy, refuse_without_bubblewrap
+from plasticity.util import files
 
 ASKED = {"claude-code": claude_code.VERSION, "codex": codex.VERSION}
 MAX_FOLDER_BYTES = 2 * 1024**3
 
 
-def version(harness: HarnessSettings, jail: Jail) -> str:
+def version(harness: HarnessSettings, policy: SandboxPolicy) -> str:
     refuse_without_bubblewrap(f'harness.kind = "{harness.kind}"')
     place = HARNESSES[harness.kind].locate(harness)
     if harness.kind not in ASKED or place is None:
         return f"sha256:{digest(place)}"
-    jail, mounts = replace(jail, roomy=True), [Mount("AGENT", place)]
-    command = jail.command(mounts, "/", ASKED[harness.kind])
-    done = subprocess.run(command, env=jail.variables(mounts), capture_output=True, timeout=120)
+    policy, mounts = replace(policy, for_programs=True), [Mount("AGENT", place)]
+    command = policy.command(mounts, "/", ASKED[harness.kind])
+    done = subprocess.run(command, env=policy.variables(mounts), capture_output=True, timeout=120)
     if done.returncode or not done.stdout.strip():
         said = done.stderr.decode(errors="replace").strip()[-300:]
         raise BadInput(f"{place} does not start in the sandbox ({said}). Install it again.")

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 
+from plasticity.config.settings import ModelSettings
+from plasticity.core.records import Message, Reply, ToolResult, Usage, UserMessage
 from plasticity.models import api
 from plasticity.models.api import Answer, Json, Request
-from plasticity.records import Message, Reply, ToolResult, Usage, UserMessage
-from plasticity.settings import ModelSettings
 
 PATH = "/messages"
 VERSION = "2023-06-01"

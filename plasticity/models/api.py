@@ -8,8 +8,8 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from plasticity.records import Message, Reply, ToolCall, Usage
-from plasticity.settings import Effort, ModelSettings
+from plasticity.config.settings import Effort, ModelSettings
+from plasticity.core.records import Message, Reply, ToolCall, Usage
 
 Json = dict[str, Any]
 # Deeper arguments count as malformed, so that their journal can always be read back.

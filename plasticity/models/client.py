@@ -7,16 +7,16 @@ from collections.abc import Callable, Sequence
 
 import tenacity
 
-from plasticity.errors import BadInput, BudgetStop, Fault
-from plasticity.halt import Halt
-from plasticity.ledger import Ledger
-from plasticity.manifest import Tariff
+from plasticity.config.settings import Api, ModelSettings
+from plasticity.core.errors import BadInput, BudgetStop, Fault
+from plasticity.core.records import Account, Message, Reply, Settlement, Usage
 from plasticity.models import anthropic, chat, prices, responses
 from plasticity.models.api import ModelApi, Request
 from plasticity.models.failures import RateLimited
 from plasticity.models.transport import Attempt, Relay, Transport
-from plasticity.records import Account, Message, Reply, Settlement, Usage
-from plasticity.settings import Api, ModelSettings
+from plasticity.storage.ledger import Ledger
+from plasticity.storage.manifest import Tariff
+from plasticity.util.stop_signal import StopSignal
 
 APIS: dict[Api, ModelApi] = {"chat": chat, "anthropic": anthropic, "responses": responses}
 # What a provider may add to a prompt: its tool instructions, and each message's framing.
@@ -42,8 +42,10 @@ def api_key(model: ModelSettings) -> str | None:
 
 
 class Client:
-    def __init__(self, model: ModelSettings, tariff: Tariff, ledger: Ledger, halt: Halt) -> None:
-        self.model, self.tariff, self.ledger, self.halt = model, tariff, ledger, halt
+    def __init__(
+        self, model: ModelSettings, tariff: Tariff, ledger: Ledger, stop: StopSignal
+    ) -> None:
+        self.model, self.tariff, self.ledger, self.stop = model, tariff, ledger, stop
         self._transport = Transport(APIS[model.api], model.url, api_key(model), model.timeout_s)
 
     def close(self) -> None:
@@ -72,13 +74,13 @@ class Client:
             retry=tenacity.retry_if_exception(may_pass),
             stop=tenacity.stop_after_attempt(self.model.retries + 1),
             wait=BACKOFF,
-            sleep=self.halt.sleep,
+            sleep=self.stop.sleep,
             reraise=True,
         )
         try:
             return retrying(self._attempt, account, content, most_input, keep, relay)
         except (BadInput, BudgetStop) as error:
-            self.halt.set(error)
+            self.stop.set(error)
             raise
 
     def _attempt(
@@ -90,10 +92,10 @@ class Client:
         relay: Relay | None,
     ) -> Reply:
         worst_case = prices.worst_case_usd(self.tariff, most_input, self.model.max_output_tokens)
-        call_id = self.ledger.reserve(account, worst_case, self.halt).call_id
+        call_id = self.ledger.reserve(account, worst_case, self.stop).call_id
         bill = Settlement(call_id=call_id, cost_usd=None, error="the attempt was cut short")
         try:
-            attempt = self._transport.send(content, self.halt, relay)
+            attempt = self._transport.send(content, self.stop, relay)
             bill = self._bill(call_id, attempt, len(content))
             if attempt.failure:
                 raise attempt.failure

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
-from plasticity.errors import BadInput, BudgetStop, ContextOverflow, Fault, PlasticityError
+from plasticity.core.errors import BadInput, BudgetStop, ContextOverflow, Fault, PlasticityError
 from plasticity.models.api import Json
 
 MAX_PAUSE_S = 3600

@@ -4,10 +4,10 @@ import json
 from collections.abc import Iterable
 from dataclasses import replace
 
+from plasticity.config.settings import ModelSettings
+from plasticity.core.records import Message, Reply, ToolCall, ToolResult, UserMessage
 from plasticity.models import api
 from plasticity.models.api import Answer, Json, Request
-from plasticity.records import Message, Reply, ToolCall, ToolResult, UserMessage
-from plasticity.settings import ModelSettings
 
 PATH = "/responses"
 LAST_EVENTS = ("response.completed", "response.incomplete", "response.failed")

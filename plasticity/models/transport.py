@@ -14,11 +14,11 @@ from typing import Protocol
 import httpx
 from httpx_sse import EventSource
 
-from plasticity.errors import Fault, PlasticityError
-from plasticity.halt import Halt
+from plasticity.core.errors import Fault, PlasticityError
 from plasticity.models import api
 from plasticity.models.api import Answer, Json, ModelApi
 from plasticity.models.failures import classify
+from plasticity.util.stop_signal import StopSignal
 
 CONNECT_TIMEOUT_S = 20
 MAX_REPLY_BYTES = 256_000_000
@@ -84,7 +84,7 @@ class Transport:
         finally:
             self._idle.append(client)
 
-    def send(self, content: bytes, halt: Halt, relay: Relay | None = None) -> Attempt:
+    def send(self, content: bytes, stop: StopSignal, relay: Relay | None = None) -> Attempt:
         """httpx limits each read, not their sum, so the call runs in a thread that can be left."""
         result: Future[Attempt] = Future()
         abandoned = threading.Event()
@@ -100,7 +100,7 @@ class Transport:
         threading.Thread(target=exchange, daemon=True).start()
         try:
             while not wait([result], timeout=min(0.2, self.timeout_s)).done:
-                halt.check_in_flight()
+                stop.check_in_flight()
                 if time.monotonic() > deadline:
                     raise Fault(f"no whole reply within model.timeout_s = {self.timeout_s:g}")
         except PlasticityError as error:

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from plasticity import inventory
-from plasticity.errors import IllegalAction, PlasticityError
-from plasticity.records import Move
-from plasticity.report.records import environment_of, item_of
+from plasticity.core.errors import IllegalAction, PlasticityError
+from plasticity.core.records import Move
+from plasticity.results.game_records import environment_of, item_of
 from plasticity.store.tables import Database, Row, rows
 
 MOST_EPISODES = 150

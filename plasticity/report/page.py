@@ -7,20 +7,13 @@ from pathlib import Path
 
 import jinja2
 
-from plasticity import files
 from plasticity.analysis.curve import from_rows
-from plasticity.report import (
-    case_wording,
-    charts,
-    episodes,
-    round_wording,
-    rule_wording,
-    summary,
-    wording,
-)
+from plasticity.report import charts, episodes
 from plasticity.report.charts import Series
-from plasticity.report.findings import Findings, Lineage
+from plasticity.report.text import case_wording, round_wording, rule_wording, summary, wording
+from plasticity.results.study import LineageResult, StudyResults
 from plasticity.store.tables import Database, Row, rows
+from plasticity.util import files
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("plasticity.report", "templates"),
@@ -47,7 +40,7 @@ FROM calls GROUP BY phase ORDER BY billed_usd DESC, phase
 """
 
 
-def write(db: Database, found: Findings, path: Path, notes: Sequence[str] = ()) -> None:
+def write(db: Database, found: StudyResults, path: Path, notes: Sequence[str] = ()) -> None:
     runs = {lineage.run["run_id"]: lineage.run for lineage in found.lineages}
     simulated = found.money["simulated"]
     phases: list[Row] = [
@@ -93,7 +86,7 @@ def write(db: Database, found: Findings, path: Path, notes: Sequence[str] = ()) 
     files.write_whole(path, html)
 
 
-def by_split(db: Database, lineage: Lineage) -> list[Series]:
+def by_split(db: Database, lineage: LineageResult) -> list[Series]:
     assert lineage.curve
     run, series = lineage.run, []
     checkpoints = rows(db, "FROM checkpoints WHERE run_id = ? ORDER BY checkpoint", run["run_id"])
@@ -110,7 +103,7 @@ def by_split(db: Database, lineage: Lineage) -> list[Series]:
     return series
 
 
-def by_condition(found: Findings) -> dict[str, list[Series]]:
+def by_condition(found: StudyResults) -> dict[str, list[Series]]:
     """Held-out curves of each study, in one colour for each condition."""
     panels: dict[str, list[Series]] = defaultdict(list)
     for lineage in found.lineages:

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from plasticity import spreadsheet
-from plasticity.errors import BadInput
+from plasticity.core.errors import BadInput
 from plasticity.store.tables import Database
+from plasticity.util import spreadsheet
 
 ANSWERS = """
 SELECT run_id, game_id, checkpoint, split, case_id, input, label, answer, score, '' AS verdict

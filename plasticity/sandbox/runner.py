@@ -18,12 +18,12 @@ from typing import IO, Self
 
 import psutil
 
-from plasticity.errors import Fault
-from plasticity.halt import Halt
-from plasticity.sandbox import bounds
-from plasticity.sandbox.bounds import BoundedOutput, Process
-from plasticity.sandbox.jail import GUEST, Jail, Mount, problem
+from plasticity.core.errors import Fault
+from plasticity.sandbox import limits
+from plasticity.sandbox.backends import GUEST, Mount, SandboxPolicy, problem
+from plasticity.sandbox.limits import BoundedOutput, Process
 from plasticity.sandbox.socket_service import Functions, Service
+from plasticity.util.stop_signal import StopSignal
 
 WATCH_EVERY_S = 0.2
 ANSWER_BYTES = 100_000
@@ -44,14 +44,14 @@ class Sandbox:
 
     def __init__(
         self,
-        jail: Jail,
+        policy: SandboxPolicy,
         mounts: Sequence[Mount],
-        halt: Halt,
+        stop: StopSignal,
         functions: Functions,
         commands: Mapping[str, str],
     ) -> None:
         """`commands` maps the name of a shell command to the call that it begins."""
-        self._jail, self._mounts, self._halt = jail, mounts, halt
+        self._policy, self._mounts, self._stop = policy, mounts, stop
         self._functions, self._commands = functions, commands
         self._cleanup = ExitStack()
         self._interpreter: Process | None = None
@@ -68,7 +68,7 @@ class Sandbox:
 
     def bash(self, command: str, timeout_s: float) -> Output:
         (self._control.path / "command").write_text(command, encoding="utf-8")
-        script = f"{self._jail.inside(self._control)}/command"
+        script = f"{self._policy.inside(self._control)}/command"
         with self._start(["/bin/bash", script], stdin=subprocess.DEVNULL) as process:
             return self._finish(process, timeout_s)
 
@@ -99,14 +99,14 @@ class Sandbox:
         process = self._interpreter or self._start_interpreter()
         assert process.stdin
         (self._control.path / "code").write_text(code, encoding="utf-8")
-        bounds.send_signal(self._asleep, signal.SIGCONT)
+        limits.send_signal(self._asleep, signal.SIGCONT)
         with suppress(BrokenPipeError):
             process.stdin.write(b"\n")
         output = self._wait(process, self._done, timeout_s)
         if process.poll() is None:
             # Nothing of the agent's runs, unwatched, between its calls.
-            self._asleep = bounds.family(process)
-            bounds.send_signal(self._asleep, signal.SIGSTOP)
+            self._asleep = limits.process_tree(process)
+            limits.send_signal(self._asleep, signal.SIGSTOP)
             return output
         self._stop_interpreter()
         lost = "[The Python interpreter ended, and its state was lost. The next call starts anew.]"
@@ -116,13 +116,13 @@ class Sandbox:
     def paused(self) -> Iterator[None]:
         """Hold the running command still, so that it cannot swap a file that the host reads."""
         members: set[psutil.Process] = set()
-        while self._shell and (new := set(bounds.family(self._shell)) - members):
-            bounds.send_signal(new, signal.SIGSTOP)
+        while self._shell and (new := set(limits.process_tree(self._shell)) - members):
+            limits.send_signal(new, signal.SIGSTOP)
             members |= new
         try:
             yield
         finally:
-            bounds.send_signal(members, signal.SIGCONT)
+            limits.send_signal(members, signal.SIGCONT)
 
     @cached_property
     def _control(self) -> Mount:
@@ -146,14 +146,14 @@ class Sandbox:
         return control
 
     def _runtime(self, control: Mount) -> list[str]:
-        return [self._jail.python, "-S", "-u", f"{self._jail.inside(control)}/runtime.py"]
+        return [self._policy.python, "-S", "-u", f"{self._policy.inside(control)}/runtime.py"]
 
     def _finish(self, process: Process, timeout_s: float, watch: Watch = None) -> Output:
         self._shell = process
         try:
             output = self._wait(process, None, timeout_s, watch)
         finally:
-            bounds.kill(process)
+            limits.kill(process)
         if process.returncode and not output.failed:
             return Output(f"{output.text}\n[exit status {process.returncode}]".lstrip(), True)
         return output
@@ -170,8 +170,8 @@ class Sandbox:
         mounts = [*self._mounts, self._control]
         try:
             return subprocess.Popen(
-                self._jail.command(mounts, self._jail.inside(mounts[0]), argv),
-                env={**self._jail.variables(mounts), **(variables or {})},
+                self._policy.command(mounts, self._policy.inside(mounts[0]), argv),
+                env={**self._policy.variables(mounts), **(variables or {})},
                 stdin=stdin,
                 stdout=answer or subprocess.PIPE,
                 stderr=subprocess.PIPE if answer else subprocess.STDOUT,
@@ -194,7 +194,7 @@ class Sandbox:
     def _stop_interpreter(self) -> None:
         if self._interpreter:
             with self._interpreter:
-                bounds.kill(self._interpreter)
+                limits.kill(self._interpreter)
             os.close(self._done)
             self._interpreter, self._asleep = None, []
 
@@ -228,18 +228,20 @@ class Sandbox:
                 now = time.monotonic()
                 if not verdict and now - began - service.off_the_clock_s > timeout_s:
                     stop, timed_out = f"it timed out after {timeout_s:g} s", True
-                elif output.size > bounds.OUTPUT_BYTES:
+                elif output.size > limits.OUTPUT_BYTES:
                     stop = "it printed too much"
                 elif now - watched > WATCH_EVERY_S:
-                    self._halt.check_in_flight()
-                    stop = bounds.excess(process, (m.path for m in self._mounts if m.writable))
+                    self._stop.check_in_flight()
+                    stop = limits.exceeded_limit(
+                        process, (m.path for m in self._mounts if m.writable)
+                    )
                     stop = stop or (watch() if watch else None)
                     watched = time.monotonic()
         finally:
             for each in pipes:
                 service.selector.unregister(each)
         if stop:
-            bounds.kill(process)
+            limits.kill(process)
         with suppress(BlockingIOError):
             output.add(os.read(pipe, 1 << 20))
         text = output.text() + (f"\n[The command was stopped: {stop}.]" if stop else "")

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, JsonValue, ValidationError
 
-from plasticity.errors import IllegalAction
+from plasticity.core.errors import IllegalAction
 
 Functions = Mapping[str, Callable[..., JsonValue]]
 

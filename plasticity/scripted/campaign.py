@@ -1,6 +1,6 @@
 """The scripted learner in a campaign: it orders blindly until failures make it write a model."""
 
-from plasticity.scripted.speech import TOOLS, Prompt, Say, call, heredoc
+from plasticity.scripted.messages import TOOLS, Prompt, Say, call, heredoc
 
 CHEMIST = "tools/chemist.py"
 BLINDLY = """\

@@ -2,7 +2,7 @@
 
 import re
 
-from plasticity.scripted.speech import Prompt, Say, call, run_tool
+from plasticity.scripted.messages import Prompt, Say, call, run_tool
 
 RULE = re.compile(r'mentions "([^"\n]+)", answer ([^\n]+)\.$', re.MULTILINE)
 

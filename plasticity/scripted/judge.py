@@ -5,7 +5,7 @@ import re
 from typing import Any
 
 from plasticity.scripted.cases import RULE, mentions
-from plasticity.scripted.speech import Prompt, Say
+from plasticity.scripted.messages import Prompt, Say
 
 
 def respond(prompt: Prompt) -> Say:

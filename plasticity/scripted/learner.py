@@ -9,7 +9,7 @@ import re
 from typing import Any
 
 from plasticity.scripted import campaign, cases, judge
-from plasticity.scripted.speech import TOOLS, Prompt, Say, call, heredoc, run_tool
+from plasticity.scripted.messages import TOOLS, Prompt, Say, call, heredoc, run_tool
 
 PLAYER = "tools/player.py"
 MOST_PLAYOUTS = 4096

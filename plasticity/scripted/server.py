@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
 from plasticity.scripted.learner import respond
-from plasticity.scripted.speech import Prompt, Say
+from plasticity.scripted.messages import Prompt, Say
 
 CHARACTERS_PER_TOKEN = 4
 

@@ -9,9 +9,9 @@ from pathlib import Path
 import duckdb
 from filelock import FileLock
 
-from plasticity.errors import BadInput
-from plasticity.folder import Folder
-from plasticity.store.landing import land
+from plasticity.core.errors import BadInput
+from plasticity.storage.layout import Folder
+from plasticity.store.loader import load_new
 from plasticity.store.tables import VIEWS, Database, literal
 
 SETTINGS: dict[str, str | bool | int | float | list[str]] = {
@@ -41,7 +41,7 @@ def reading(path: Path) -> Iterator[Database]:
         with held:
             with closing(writable(folder)) as db:
                 if "imported_from" not in manifest:
-                    land(db, folder, manifest)
+                    load_new(db, folder, manifest)
             reader = duckdb.connect(folder.database, read_only=True, config=SETTINGS)
         with closing(reader):
             yield reader

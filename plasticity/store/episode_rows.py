@@ -3,10 +3,10 @@
 import json
 from pathlib import Path
 
-from plasticity import files
 from plasticity.store.tables import Row
+from plasticity.util import files
 
-SPEAKERS = ("user", "assistant", "tool")
+MESSAGE_ROLES = ("user", "assistant", "tool")
 DIAGNOSTIC_COLUMNS = {
     *("action", "severity", "labels", "winning_moves_available", "opponent_wins_allowed"),
     *("own_distance", "opponent_distance", "captured", "largest_capture_available"),
@@ -30,7 +30,9 @@ def episode_row(path: Path) -> Row:
         "invalid_submissions": len(actions) - len(moves),
         "moves": with_history(started["item"], moves),
         "diagnostics": [diagnostics(move) for move in moves],
-        "messages": [message(e) for e in events if e["type"] in SPEAKERS and not e.get("system")],
+        "messages": [
+            message(e) for e in events if e["type"] in MESSAGE_ROLES and not e.get("system")
+        ],
     }
 
 

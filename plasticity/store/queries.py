@@ -6,7 +6,7 @@ from typing import Any
 import duckdb
 from duckdb.sqltypes import DuckDBPyType
 
-from plasticity.errors import BadInput
+from plasticity.core.errors import BadInput
 from plasticity.store.tables import VIEWS, Database
 
 

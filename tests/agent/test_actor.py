@@ -3,11 +3,11 @@ import re
 
 import pytest
 
-from plasticity import journal
-from plasticity.agent import actor
-from plasticity.errors import ContextOverflow, Fault
-from plasticity.records import Acted, Split
+from plasticity.core.errors import ContextOverflow, Fault
+from plasticity.core.records import Acted, Split
+from plasticity.play import episode as actor
 from plasticity.scripted.learner import UNAIDED, Say, call
+from plasticity.storage import journal
 from tests.support.caching import input_cost_of_a_game
 from tests.support.provider import Answer, Raw, in_turn
 from tests.support.studies import RUN, query, value
@@ -29,7 +29,7 @@ def then(*answers):
 
 
 def episode(runtime):
-    return runtime.bank.episodes(RUN, 0, Split.TRAIN)[0]
+    return runtime.draws.episodes(RUN, 0, Split.TRAIN)[0]
 
 
 def play(runtime):
@@ -175,7 +175,7 @@ def test_a_reply_that_was_journalled_but_not_settled_is_settled_on_resume(open_s
 def test_repeats_are_asked_anew(open_study, provider):
     provider.script = lambda prompt: call("python", f"reply {len(provider.bodies)}", code=UNAIDED)
     runtime = open_study(environment={"id": 1, "held_out": "fixed", "baseline_multiple": 5})
-    for repeat in runtime.bank.episodes(RUN, 0, Split.ID):
+    for repeat in runtime.draws.episodes(RUN, 0, Split.ID):
         actor.play(runtime, repeat)
     counts = "SELECT count(DISTINCT item_id) items, count(DISTINCT messages[3].content) replies"
     assert query(runtime.folder.root, f"{counts} FROM games") == [{"items": 1, "replies": 5}]

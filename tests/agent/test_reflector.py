@@ -4,9 +4,10 @@ import os
 import pytest
 
 from plasticity import inventory
-from plasticity.agent import indexes, reflector, validation
-from plasticity.errors import PlasticityError
-from plasticity.records import Split
+from plasticity.core.errors import PlasticityError
+from plasticity.core.records import Split
+from plasticity.inventory import indexes
+from plasticity.learning import reflector, validation
 from plasticity.scripted import learner
 from plasticity.scripted.learner import UNAIDED, Say, call
 from tests.support.provider import Answer, Raw
@@ -53,7 +54,7 @@ def test_nothing_of_a_held_out_game_reaches_reflection(open_study, provider):
     runtime = open_study(reflection=NO_INDEXES, environment={"ood": 1, "ood_levels": [100]})
     run_in_order(runtime)
     shown = json.dumps([p.said for p in provider.prompts if "submit_action" not in p.tools])
-    training = {"MARK" + "".join(item.opening) for item in runtime.bank.draw(Split.TRAIN, 0)}
+    training = {"MARK" + "".join(item.opening) for item in runtime.draws.draw(Split.TRAIN, 0)}
     assert set(next_inventory(runtime)["seen"].split()) == training
     assert "_train_g01" in shown and "_id_g" not in shown and "_ood_g" not in shown
 
@@ -142,7 +143,7 @@ def test_a_command_that_a_kill_cut_short_takes_effect_once(open_study, provider)
 
 
 def test_a_long_summary_is_cut_and_says_so(open_study, provider, monkeypatch):
-    monkeypatch.setattr("plasticity.agent.desk.SUMMARY_CHARACTERS", 200)
+    monkeypatch.setattr("plasticity.learning.workspace.SUMMARY_CHARACTERS", 200)
     provider.script = reflecting()
     run_in_order(open_study(environment={"train": 4}))
     [briefing] = [p.said[0] for p in provider.prompts if "submit_action" not in p.tools]
@@ -151,7 +152,7 @@ def test_a_long_summary_is_cut_and_says_so(open_study, provider, monkeypatch):
 
 def test_faults_are_not_scored_and_not_shown_as_mistakes(open_study, provider):
     runtime = open_study(model={"retries": 0}, environment={"train": 4})
-    unlucky = runtime.environment.start(runtime.bank.draw(Split.TRAIN, 0)[0]).view()
+    unlucky = runtime.environment.start(runtime.draws.draw(Split.TRAIN, 0)[0]).view()
     provider.script = lambda p: (
         Raw(500, {"error": "down"}) if unlucky in p.said[0] else learner.respond(p)
     )

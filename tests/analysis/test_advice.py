@@ -5,7 +5,7 @@ from scipy import stats
 from benchmarks.stopping import stops
 from plasticity.analysis import paired
 from plasticity.analysis.advice import advise
-from plasticity.settings import Goal
+from plasticity.config.settings import Goal
 
 
 def plays(*right):

@@ -1,7 +1,7 @@
 import pytest
 
 from plasticity.analysis.curve_file import read_curves
-from plasticity.errors import BadInput
+from plasticity.core.errors import BadInput
 
 HEADER = "run_id,checkpoint,learning_cost_usd,wins,games\n"
 CLEAN = HEADER + "007,0,0,3,12\n007,1,1234.5,7.5,12\n"

@@ -4,7 +4,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from plasticity.analysis import published
+from plasticity.analysis import paper_metrics
 from plasticity.analysis.curve import Curve, combined, floats
 
 LINEAGES = json.loads(Path(__file__).with_name("published_curves.json").read_text())["lineages"]
@@ -17,7 +17,7 @@ def curve(costs, wins, games, variances=None):
 
 @pytest.mark.parametrize("lineage", LINEAGES, ids=lambda lineage: lineage["run_id"])
 def test_figures_agree_with_the_reproduction(lineage):
-    ours = published.figures(
+    ours = paper_metrics.figures(
         curve(lineage["learning_cost_usd"], lineage["id_wins"], lineage["id_games"])
     )
     theirs = lineage["published"]
@@ -36,11 +36,11 @@ def test_an_exact_unbounded_curve_is_recovered_with_a_narrow_interval():
     costs = np.arange(21) * 100.0
     rates = -0.1 + 1.5 * costs**2 / (350**2 + costs**2)
     exact = curve(costs, rates * 10, 10, np.full(21, 0.01))
-    figures = published.figures(exact)
+    figures = paper_metrics.figures(exact)
     # 90% of the rise comes at 350 × √9 = $1,050, and the next checkpoint is at $1,100.
     expected = 100_000 * (rates[11] - rates[0]) / 1100
     assert (figures.p_sat, figures.p_sat_kind) == (pytest.approx(expected, rel=0.001), "saturated")
-    low, high = published.p_sat_interval(exact, figures.fit)
+    low, high = paper_metrics.p_sat_interval(exact, figures.fit)
     assert 0.7 * expected < low < expected < high < 1.4 * expected
 
 

@@ -5,8 +5,8 @@ import pytest
 from scipy import integrate, stats
 
 from benchmarks import selection
-from plasticity.analysis import acceptance, sequential
-from plasticity.analysis.acceptance import Measured
+from plasticity.analysis import rsi_lab_rule, sequential
+from plasticity.analysis.rsi_lab_rule import Measured
 from plasticity.analysis.sequential import Pair
 
 
@@ -22,10 +22,10 @@ def test_the_published_rounds():
         six(4, 99, 1.11),
         six(2, 150, 1.48),
     )
-    assert acceptance.decide(first, [])[0] and acceptance.decide(third, [first])[0]
-    assert not any(acceptance.decide(each, [first, third])[0] for each in (fourth, fifth))
+    assert rsi_lab_rule.decide(first, [])[0] and rsi_lab_rule.decide(third, [first])[0]
+    assert not any(rsi_lab_rule.decide(each, [first, third])[0] for each in (fourth, fifth))
     pairs = [(third, first), (fourth, third), (fifth, third)]
-    assert [acceptance.probability_better(*pair) for pair in pairs] == [
+    assert [rsi_lab_rule.probability_better(*pair) for pair in pairs] == [
         Fraction(124, 143),
         Fraction(302, 429),
         Fraction(127, 429),
@@ -34,7 +34,7 @@ def test_the_published_rounds():
 
 def test_the_probability_agrees_with_integration():
     exact = integrate.quad(lambda x: stats.beta.pdf(x, 8, 3) * stats.beta.cdf(x, 3, 5), 0, 1)[0]
-    assert acceptance.probability_better(Measured(7, 9, 0, 0), six(2)) == pytest.approx(exact)
+    assert rsi_lab_rule.probability_better(Measured(7, 9, 0, 0), six(2)) == pytest.approx(exact)
 
 
 @pytest.mark.parametrize(
@@ -45,17 +45,17 @@ def test_the_published_rule_is_fooled_as_often_as_its_review_found(rate, lines, 
     kept = sum(
         stats.binom.pmf([screen, rest, parent], [2, 4, 6], rate).prod()
         for screen, rest, parent in product(range(3), range(5), range(7))
-        if not acceptance.screened_out(screen, [six(parent)])
-        and acceptance.decide(six(screen + rest, lines), [six(parent)])[0]
+        if not rsi_lab_rule.screened_out(screen, [six(parent)])
+        and rsi_lab_rule.decide(six(screen + rest, lines), [six(parent)])[0]
     )
     assert kept == pytest.approx(published, abs=0.005)
 
 
 def test_the_noise_band_and_the_cost_clause():
-    assert acceptance.decide(six(2, tokens=850), [six(3)])[0]
-    assert not acceptance.decide(six(2, tokens=851), [six(3)])[0]
-    assert not acceptance.decide(six(3, lines=11, tokens=100), [six(3)])[0]
-    assert not acceptance.decide(six(2, lines=1), [six(4), six(3)])[0]
+    assert rsi_lab_rule.decide(six(2, tokens=850), [six(3)])[0]
+    assert not rsi_lab_rule.decide(six(2, tokens=851), [six(3)])[0]
+    assert not rsi_lab_rule.decide(six(3, lines=11, tokens=100), [six(3)])[0]
+    assert not rsi_lab_rule.decide(six(2, lines=1), [six(4), six(3)])[0]
 
 
 @pytest.mark.slow

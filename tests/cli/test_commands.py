@@ -7,10 +7,10 @@ import tomllib
 
 import pytest
 
-from plasticity.environment import kinds
-from plasticity.models.trying import try_tool_call
-from plasticity.scripted.speech import Say, call
-from plasticity.study_file import load_study, parse_study
+from plasticity.config.loader import load_study, parse_study
+from plasticity.core.environment import kinds
+from plasticity.models.smoke_test import try_tool_call
+from plasticity.scripted.messages import Say, call
 from tests.support.provider import in_turn
 from tests.support.studies import cli, cli_here, table, task_folder, tickets, write
 

@@ -12,13 +12,13 @@ import pytest
 import yaml
 
 import plasticity
-from plasticity.agent import replay
+from plasticity.config.loader import parse_study
+from plasticity.config.settings import Condition
+from plasticity.core.errors import BadInput
 from plasticity.datasets.export import exported
 from plasticity.datasets.privacy import Consent, Scrubber
-from plasticity.errors import BadInput
+from plasticity.experiments import replay
 from plasticity.scripted.learner import UNAIDED, Say, call
-from plasticity.settings import Condition
-from plasticity.study_file import parse_study
 from tests.support.studies import RUN, run_in_order, value
 
 # The reproduction's columns, in its order, with the initial of each one's JSON type.

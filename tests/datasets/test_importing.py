@@ -4,13 +4,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from plasticity.core.errors import BadInput
 from plasticity.datasets.export import exported
 from plasticity.datasets.importing import import_dataset
 from plasticity.datasets.privacy import Consent
-from plasticity.errors import BadInput
-from plasticity.report import findings, page, records
+from plasticity.report import page
+from plasticity.results import game_records, study
+from plasticity.results.status import status_of
 from plasticity.store.database import reading
-from plasticity.store.status import status_of
 from tests.support.studies import query
 
 RUN = {"run_id": "../../a", "game": "hex"}
@@ -88,9 +89,9 @@ def imported(root, tables):
 def test_the_reproduction_s_layout_is_reported_and_no_path_escapes(tmp_path):
     out = imported(tmp_path, reproduction())
     with reading(out) as db:
-        found = findings.gather(db)
+        found = study.gather(db)
         page.write(db, found, out / "report.html")
-        assert records.write_games(db, out / "games") == 18
+        assert game_records.write_games(db, out / "games") == 18
     assert found.lineages[0].result.verdict == "learned" and found.money["billed_usd"] == 9.5
     assert status_of(out)["state"] == "done"
     assert '"frames": []' not in (out / "report.html").read_text()
@@ -139,6 +140,6 @@ def test_export_then_import_gives_the_same_findings(finished, tmp_path):
     with exported([finished], "owner/results", Consent()) as root:
         import_dataset(str(root), tmp_path / "out")
     with reading(finished) as db:
-        original = findings.gather(db).as_json()
+        original = study.gather(db).as_json()
     with reading(tmp_path / "out") as db:
-        assert findings.gather(db).as_json() == original
+        assert study.gather(db).as_json() == original

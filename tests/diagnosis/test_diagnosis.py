@@ -4,12 +4,13 @@ import json
 
 import pytest
 
-from plasticity import auditing, inventory
-from plasticity.agent import actor
-from plasticity.diagnosis import decisions, judging
-from plasticity.report import stalls
+from plasticity import inventory
+from plasticity.experiments import audit as auditing
+from plasticity.experiments.diagnosis import decisions, judging
+from plasticity.play import episode
+from plasticity.results import diagnosis
 from plasticity.scripted import learner
-from plasticity.scripted.speech import Say, call
+from plasticity.scripted.messages import Say, call
 from plasticity.store.database import reading
 from tests.support.studies import query, run_in_order, tickets, value
 
@@ -36,7 +37,7 @@ def diagnosed(open_study, tmp_path, files, judge=True, checkpoints=0):
         for _ in range(2 * judge):
             judging.label(runtime, path)
     with reading(runtime.folder.root) as db:
-        return runtime.folder.root, stalls.diagnoses(db)[0]
+        return runtime.folder.root, diagnosis.diagnoses(db)[0]
 
 
 def agent(*steps):
@@ -127,7 +128,7 @@ def test_an_audit_of_a_user_s_file(open_study, provider, tmp_path):
     audit = auditing.Audit(run_id=RUN, checkpoint=0, items=200, repeats=1)
     for _ in range(2):
         auditing.conduct(
-            runtime, audit, lambda episodes: [actor.play(runtime, e) for e in episodes]
+            runtime, audit, lambda episodes: [episode.play(runtime, e) for e in episodes]
         )
     out = runtime.folder.root
     assert value(out, "SELECT list(verdict) FROM rules") == ["helps", "harms", "no_reliable_effect"]

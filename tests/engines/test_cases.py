@@ -6,10 +6,11 @@ import polars
 import pytest
 import xlsxwriter
 
-from plasticity import BadInput, Split, spreadsheet
+from plasticity import BadInput, Split
+from plasticity.config.loader import parse_environment
 from plasticity.engines.cases import scorers
 from plasticity.engines.cases.proposal import propose
-from plasticity.study_file import parse_environment
+from plasticity.util import spreadsheet
 
 ROWS = [
     ["id", "text", "label"],

@@ -13,9 +13,9 @@ import pytest
 
 from examples.nim.plasticity_nim import Nim
 from plasticity import Fault, IllegalAction, Move, Split
+from plasticity.core.environment import environment_class
 from plasticity.engines import program
 from plasticity.engines.go import openings as go_openings
-from plasticity.environment import environment_class
 from tests.support.studies import need
 
 SMALL = {

@@ -4,11 +4,11 @@ from collections import Counter
 import pyspiel
 import pytest
 
+from plasticity.core.records import Split
 from plasticity.engines import balance
 from plasticity.engines.hex import search
 from plasticity.engines.hex.environment import Hex
 from plasticity.engines.hex.rules import BITS, Position, diagnose
-from plasticity.records import Split
 from tests.support import plain_hex
 
 

@@ -2,10 +2,10 @@ import subprocess
 
 import pytest
 
-from plasticity.agent import actor
+from plasticity.core.errors import BadInput
+from plasticity.core.records import Split
 from plasticity.engines.tasks import reading
-from plasticity.errors import BadInput
-from plasticity.records import Split
+from plasticity.play import episode
 from tests.support.harnesses import commands, heard
 from tests.support.studies import files_in, task_folder
 
@@ -13,7 +13,7 @@ REWARD = "/logs/verifier/reward"
 
 
 def play(runtime):
-    return actor.play(runtime, runtime.bank.episodes("tasks_main_1", 0, Split.ID)[0])
+    return episode.play(runtime, runtime.draws.episodes("tasks_main_1", 0, Split.ID)[0])
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 
 from plasticity.engines.campaign.environment import Campaigns
 from plasticity.scripted import campaign
-from plasticity.scripted.speech import TOOLS, Say, call, heredoc
+from plasticity.scripted.messages import TOOLS, Say, call, heredoc
 from tests.support.harnesses import is_reflecting
 from tests.support.studies import COMMAND, cli, cli_here, prefect, query, table, until, value, write
 

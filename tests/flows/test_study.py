@@ -13,7 +13,7 @@ import pytest
 
 from plasticity.flows import server
 from plasticity.scripted import learner
-from plasticity.scripted.speech import Say
+from plasticity.scripted.messages import Say
 from tests.support.provider import Answer, Raw
 from tests.support.studies import COMMAND, cli, need, prefect, query, table, until, value, write
 

@@ -7,10 +7,10 @@ import shutil
 
 import pytest
 
-from plasticity import journal
-from plasticity.agent import actor
-from plasticity.records import Reply, Split
-from plasticity.scripted.speech import Say, call
+from plasticity.core.records import Reply, Split
+from plasticity.play import episode as actor
+from plasticity.scripted.messages import Say, call
+from plasticity.storage import journal
 from tests.support.harnesses import CODING, PLAY_OUT, ROOT, harness, heard, is_reflecting, shell
 from tests.support.studies import RUN, cli, cli_here, query, table, value, write
 
@@ -110,7 +110,7 @@ def test_a_sub_agent_is_metered_too(open_study, provider):
 
     provider.script = script
     runtime = open_study(harness=harness("claude-code"))
-    episode = runtime.bank.episodes(RUN, 0, Split.ID)[0]
+    episode = runtime.draws.episodes(RUN, 0, Split.ID)[0]
     assert actor.play(runtime, episode).end_reason == "finished"
     replies = [e for e in journal.read(runtime.folder.journal(episode)) if isinstance(e, Reply)]
     assert {c.name for reply in replies for c in reply.tool_calls} == {"Agent", "Bash"}

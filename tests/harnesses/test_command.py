@@ -5,15 +5,16 @@ import sys
 
 import pytest
 
-from plasticity import journal
-from plasticity.agent import actor, validation
-from plasticity.errors import BadInput, Fault
-from plasticity.harnesses.screening import Refused, screen
-from plasticity.records import Split
-from plasticity.runtime import opened
-from plasticity.scripted.speech import Say
-from plasticity.settings import ModelSettings
-from plasticity.study_file import parse_study
+from plasticity.config.loader import parse_study
+from plasticity.config.settings import ModelSettings
+from plasticity.core.errors import BadInput, Fault
+from plasticity.core.records import Split
+from plasticity.harnesses.request_filter import Refused, filter_request
+from plasticity.learning import validation
+from plasticity.play import episode
+from plasticity.runtime.context import open_runtime
+from plasticity.scripted.messages import Say
+from plasticity.storage import journal
 from tests.support.provider import Answer, Raw
 from tests.support.studies import RUN, table, value
 
@@ -28,7 +29,7 @@ assert times[-1] - times[0] > 0.3, "the stream came all at once"
 
 
 def play(runtime):
-    return actor.play(runtime, runtime.bank.episodes(RUN, 0, Split.ID)[0])
+    return episode.play(runtime, runtime.draws.episodes(RUN, 0, Split.ID)[0])
 
 
 def command(text, **more):
@@ -72,7 +73,7 @@ def test_a_fallback_answer_after_a_failed_call_is_not_scored(open_study, provide
     runtime = open_study(harness=command(asking("acme/fake") + fallback))
     with pytest.raises(Fault, match="unwell"):
         play(runtime)
-    events = journal.read(runtime.folder.journal(runtime.bank.episodes(RUN, 0, Split.ID)[0]))
+    events = journal.read(runtime.folder.journal(runtime.draws.episodes(RUN, 0, Split.ID)[0]))
     assert not [event for event in events if event.type == "acted"]
 
 
@@ -99,11 +100,14 @@ def test_the_makers_sdk_streams_from_a_shared_virtual_environment(open_study, pr
 def test_another_version_needs_the_flag(tmp_path, provider):
     (agent := tmp_path / "agent").mkdir()
     study = parse_study(table(provider.url, harness=command("true", folder=str(agent))))
-    with opened(tmp_path / "out", study):
+    with open_runtime(tmp_path / "out", study):
         (agent / "prompt.txt").write_text("Changed.")
-    with pytest.raises(BadInput, match="--allow-new-version"), opened(tmp_path / "out", study):
+    with (
+        pytest.raises(BadInput, match="--allow-new-version"),
+        open_runtime(tmp_path / "out", study),
+    ):
         pass
-    with opened(tmp_path / "out", study, allow_new_version=True):
+    with open_runtime(tmp_path / "out", study, allow_new_version=True):
         pass
     assert "program changed" in value(tmp_path / "out", "SELECT note FROM runs")
     assert str(tmp_path) not in value(tmp_path / "out", "SELECT settings::VARCHAR FROM runs")
@@ -111,7 +115,7 @@ def test_another_version_needs_the_flag(tmp_path, provider):
 
 def screened(api, **body):
     model = ModelSettings(name="m", api=api, max_output_tokens=2000)
-    return screen(json.dumps({"model": "m", **body}).encode(), model)
+    return filter_request(json.dumps({"model": "m", **body}).encode(), model)
 
 
 def test_what_would_cost_more_than_was_reserved_is_taken_out():

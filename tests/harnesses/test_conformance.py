@@ -2,10 +2,10 @@
 
 import pytest
 
-from plasticity import journal
-from plasticity.agent import actor
-from plasticity.errors import BudgetStop, Fault
-from plasticity.records import EndReason, Reply, Split, ToolResult
+from plasticity.core.errors import BudgetStop, Fault
+from plasticity.core.records import EndReason, Reply, Split, ToolResult
+from plasticity.play import episode as actor
+from plasticity.storage import journal
 from tests.support.harnesses import KINDS, PLAY_OUT, commands, harness, heard, shell
 from tests.support.provider import Answer, Raw
 from tests.support.studies import RUN, query, run_in_order, tickets, value
@@ -15,7 +15,7 @@ FIRST_MOVE = "game python 'submit_action(get_legal_actions()[0])'"
 
 
 def first(runtime):
-    return runtime.bank.episodes(next(iter(runtime.study.runs())), 0, Split.ID)[0]
+    return runtime.draws.episodes(next(iter(runtime.study.runs())), 0, Split.ID)[0]
 
 
 def test_a_game_is_played_recorded_and_billed(kind, open_study, provider):
@@ -46,7 +46,7 @@ def test_only_the_gateway_has_the_key_and_nothing_else_leaks_in(
     )
     provider.script = commands([look, PLAY_OUT])
     runtime = open_study(harness=harness(kind), model={"api_key_env": "MADE_UP_KEY"})
-    for episode in runtime.bank.episodes(RUN, 0, Split.ID):
+    for episode in runtime.draws.episodes(RUN, 0, Split.ID):
         actor.play(runtime, episode)
     last = heard(provider.prompts[-1])
     assert last.count("No such file") == 2

@@ -3,14 +3,15 @@ from contextlib import ExitStack
 import pytest
 import tenacity
 
-from plasticity import files, ledger
-from plasticity.agent.player import TOOLS
-from plasticity.halt import Halt
-from plasticity.manifest import Tariff
+from plasticity.config.settings import ModelSettings, Price
+from plasticity.core.records import Account, Purpose, Settlement, UserMessage
 from plasticity.models import client
 from plasticity.models.api import Request
-from plasticity.records import Account, Purpose, Settlement, UserMessage
-from plasticity.settings import ModelSettings, Price
+from plasticity.play.builtin_actor import TOOLS
+from plasticity.storage import ledger
+from plasticity.storage.manifest import Tariff
+from plasticity.util import files
+from plasticity.util.stop_signal import StopSignal
 from tests.support.provider import PRICE
 
 ACCOUNT = Account(run_id="r", checkpoint=0, purpose=Purpose.TRAIN, episode="e")
@@ -39,7 +40,9 @@ def connect(tmp_path, provider, monkeypatch):
         def make(budget=100, **settings):
             model = ModelSettings(**{"name": "acme/fake", "base_url": provider.url} | settings)
             book = ledger.Ledger(tmp_path / "ledger.jsonl", budget)
-            made = client.Client(model, Tariff(price=Price(**PRICE), source="study"), book, Halt())
+            made = client.Client(
+                model, Tariff(price=Price(**PRICE), source="study"), book, StopSignal()
+            )
             stack.callback(book.close)
             stack.callback(made.close)
             return Caller(made)

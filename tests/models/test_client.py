@@ -10,12 +10,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plasticity.errors import BadInput, BudgetStop, Fault
+from plasticity.config.settings import ModelSettings
+from plasticity.core.errors import BadInput, BudgetStop, Fault
+from plasticity.core.records import Usage
 from plasticity.models import anthropic, chat, failures, prices
 from plasticity.models.api import Request, cleaned
-from plasticity.records import Usage
-from plasticity.scripted.speech import Say
-from plasticity.settings import ModelSettings
+from plasticity.scripted.messages import Say
 from tests.support.provider import Answer, Raw, in_turn
 
 

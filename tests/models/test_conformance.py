@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from plasticity.errors import BadInput, BudgetStop, ContextOverflow, Fault
-from plasticity.records import ToolResult, Usage, UserMessage
-from plasticity.scripted.speech import Say, call
+from plasticity.core.errors import BadInput, BudgetStop, ContextOverflow, Fault
+from plasticity.core.records import ToolResult, Usage, UserMessage
+from plasticity.scripted.messages import Say, call
 from tests.support.provider import Answer, Raw, in_turn
 from tests.support.wires import SIGNATURE, WIRES
 

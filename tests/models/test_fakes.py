@@ -4,8 +4,8 @@ import anthropic
 import openai
 import pytest
 
-from plasticity.records import Usage
-from plasticity.scripted.speech import Say
+from plasticity.core.records import Usage
+from plasticity.scripted.messages import Say
 from tests.support.provider import Answer
 from tests.support.wires import SIGNATURE
 

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from plasticity.halt import Halt
+from plasticity.core.records import Usage
 from plasticity.models.client import APIS
 from plasticity.models.transport import Transport
-from plasticity.records import Usage
-from plasticity.scripted.speech import Say
+from plasticity.scripted.messages import Say
+from plasticity.util.stop_signal import StopSignal
 from tests.support.wires import WIRES
 
 SAY = Say("Hi 😀", (("bash", '{"command": "ls é"}'),), "Hm")
@@ -36,7 +36,7 @@ def receive(api, chunks):
 
     transport = TRANSPORTS[api]
     transport._idle = [httpx.Client(transport=httpx.MockTransport(respond))]
-    return transport.send(b"{}", Halt())
+    return transport.send(b"{}", StopSignal())
 
 
 def encoded(texts):

@@ -6,8 +6,8 @@ import shutil
 
 import pytest
 
-from plasticity.runtime import opened
-from plasticity.study_file import load_study
+from plasticity.config.loader import load_study
+from plasticity.runtime.context import open_runtime
 from tests.support.harnesses import commands
 from tests.support.released import RESULTS, copy_of
 from tests.support.studies import cli_here, need, query, run_in_order, value
@@ -32,7 +32,7 @@ def run_to_the_end(folder, provider):
     need("bwrap", "bubblewrap")
     provider.script, study = TASK_SOLVER, folder.with_name("study.toml")
     study.write_text(re.sub(r"http://[^\"]*", provider.url, study.read_text()))
-    with opened(folder, load_study(study)) as runtime:
+    with open_runtime(folder, load_study(study)) as runtime:
         run_in_order(runtime)
 
 

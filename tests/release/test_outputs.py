@@ -6,8 +6,9 @@ from typing import get_args
 
 import pytest
 
-from plasticity import errors, records, settings
-from plasticity.analysis import published, removal, verdict
+from plasticity.analysis import audit_design, paper_metrics, verdict
+from plasticity.config import settings
+from plasticity.core import errors, records
 from tests.support.released import copy_of
 from tests.support.studies import cli, cli_here, table, write
 
@@ -82,8 +83,8 @@ def test_exit_statuses(error, status, monkeypatch):
         (records.Arm, "with empty forced fresh"),
         (records.EndReason, "finished budget timeout no_action"),
         (verdict.Verdict, "learned no_reliable_change got_worse"),
-        (published.Kind, "no_rise saturated extrapolated to_date"),
-        (removal.Verdict, "helps harms no_reliable_effect"),
+        (paper_metrics.Kind, "no_rise saturated extrapolated to_date"),
+        (audit_design.Verdict, "helps harms no_reliable_effect"),
         (settings.Api, "chat anthropic responses"),
         (settings.Effort, "none minimal low medium high xhigh max"),
         (settings.Adviser, "analyst planner critic"),

@@ -5,14 +5,18 @@ from pathlib import Path
 
 import pytest
 
-from plasticity import BadInput, Split, sealed, shipping
-from plasticity.agent import actor
+from plasticity import BadInput, Split
+from plasticity.core.records import Usage
 from plasticity.datasets.export import exported
 from plasticity.datasets.privacy import Consent
-from plasticity.records import Usage
-from plasticity.report import findings, review, summary
+from plasticity.experiments import export as shipping
+from plasticity.experiments import final_test
+from plasticity.play import episode as actor
+from plasticity.report import review
+from plasticity.report.text import summary
+from plasticity.results import study
 from plasticity.scripted import learner
-from plasticity.scripted.speech import Say, call
+from plasticity.scripted.messages import Say, call
 from plasticity.store.database import reading
 from tests.support.provider import Answer
 from tests.support.studies import query, run_in_order, tickets, value
@@ -23,7 +27,7 @@ SMALL = {"train": 9, "id": 12, "final": 12}
 
 def told(folder):
     with reading(folder) as db:
-        return "\n".join(summary.paragraphs(findings.gather(db)))
+        return "\n".join(summary.paragraphs(study.gather(db)))
 
 
 def published(folder, **consent):
@@ -54,18 +58,21 @@ def test_held_out_and_sealed_cases_stay_where_they_belong(open_study, provider, 
     )
     assert marks[Split.ID][0] in everything and not any(m in everything for m in marks[Split.FINAL])
 
-    opening = sealed.begin(runtime, RUN, 1, again=False)
-    first, *rest = sealed.episodes(runtime, opening)
+    opening = final_test.begin(runtime, RUN, 1, again=False)
+    first, *rest = final_test.episodes(runtime, opening)
     actor.play(runtime, first)
     assert (
-        "final test is unfinished" in told(out) and sealed.begin(runtime, RUN, 0, False) == opening
+        "final test is unfinished" in told(out)
+        and final_test.begin(runtime, RUN, 0, False) == opening
     )
     for episode in rest:
         actor.play(runtime, episode)
     assert "scores 100, and checkpoint 0 scores 33.3" in told(out) and "clean" not in told(out)
     with pytest.raises(BadInput, match="--again"):
-        sealed.begin(runtime, RUN, 1, again=False)
-    actor.play(runtime, sealed.episodes(runtime, sealed.begin(runtime, RUN, 1, again=True))[0])
+        final_test.begin(runtime, RUN, 1, again=False)
+    actor.play(
+        runtime, final_test.episodes(runtime, final_test.begin(runtime, RUN, 1, again=True))[0]
+    )
     assert told(out).count("no longer clean") == 2
 
 
@@ -149,9 +156,9 @@ def test_export_rolls_back_and_touches_nothing_of_the_user_s(open_study, tmp_pat
 
     def export(checkpoint, target=mine):
         source = runtime.folder.inventory(RUN, checkpoint)
-        shipment = shipping.prepare(runtime.folder, source, Path(target))
-        shipment.write()
-        return shipment.diff()
+        pending = shipping.prepare(runtime.folder, source, Path(target))
+        pending.write()
+        return pending.diff()
 
     assert (
         '+- If the case mentions "atlas"' in export(1)

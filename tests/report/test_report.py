@@ -2,11 +2,13 @@ import shutil
 
 import pytest
 
-from plasticity.planning import make_plan
-from plasticity.report import findings, page, summary
+from plasticity.config.loader import parse_study
+from plasticity.experiments.plan import make_plan
+from plasticity.report import page
+from plasticity.report.text import summary
+from plasticity.results import study
 from plasticity.scripted.learner import UNAIDED, Say, call
 from plasticity.store.database import reading
-from plasticity.study_file import parse_study
 from tests.support.studies import run_in_order, table, value
 
 HOSTILE = "</script><img src=x onerror=\"document.title='hacked'\"><!--"
@@ -14,7 +16,7 @@ HOSTILE = "</script><img src=x onerror=\"document.title='hacked'\"><!--"
 
 def report(folder):
     with reading(folder) as db:
-        found = findings.gather(db)
+        found = study.gather(db)
         page.write(db, found, folder / "report.html")
     return found
 
@@ -33,8 +35,8 @@ def test_a_gain_that_is_only_fewer_forfeits():
         kinds = [(1, True)] * won + [(0, True)] * lost + [(0, False)] * forfeited
         return [{"checkpoint": checkpoint, "score": s, "finished": f} for s, f in kinds]
 
-    assert findings.sources(games(0, 2, 2, 6) + games(1, 5, 5, 0)) == findings.Sources(30, 0)
-    assert findings.sources(games(0, 2, 8, 0) + games(1, 5, 5, 0)).stopped_forfeiting == 0
+    assert study.sources(games(0, 2, 2, 6) + games(1, 5, 5, 0)) == study.Sources(30, 0)
+    assert study.sources(games(0, 2, 8, 0) + games(1, 5, 5, 0)).stopped_forfeiting == 0
 
 
 @pytest.mark.slow

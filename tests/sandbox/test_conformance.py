@@ -8,10 +8,11 @@ from pathlib import Path
 import psutil
 import pytest
 
-from plasticity import files, inventory
-from plasticity.halt import Halt
-from plasticity.sandbox import bounds, jail
+from plasticity import inventory
+from plasticity.sandbox import backends, limits
 from plasticity.sandbox.runner import Sandbox
+from plasticity.util import files
+from plasticity.util.stop_signal import StopSignal
 from tests.support.studies import need
 
 
@@ -24,22 +25,26 @@ def make(isolation, root):
     (root / "inventory").mkdir()
     (root / "inventory" / "tool.py").write_text("def double(x):\n    return 2 * x\n")
     mounts = [
-        jail.Mount("SCRATCH", root / "scratch", writable=True),
-        jail.Mount("INVENTORY", root / "inventory"),
+        backends.Mount("SCRATCH", root / "scratch", writable=True),
+        backends.Mount("INVENTORY", root / "inventory"),
     ]
     return Sandbox(
-        jail.Jail(isolation), mounts, Halt(), {"submit_action": slow_opponent}, {"game": ""}
+        backends.SandboxPolicy(isolation),
+        mounts,
+        StopSignal(),
+        {"submit_action": slow_opponent},
+        {"game": ""},
     )
 
 
 @pytest.fixture
 def confined(tmp_path):
     need("bwrap", "bubblewrap")
-    with make(jail.NATIVE, tmp_path) as sandbox:
+    with make(backends.NATIVE, tmp_path) as sandbox:
         yield sandbox
 
 
-@pytest.fixture(params=[jail.NATIVE, jail.Isolation.NONE])
+@pytest.fixture(params=[backends.NATIVE, backends.Isolation.NONE])
 def box(request, tmp_path):
     need("bwrap", "bubblewrap")
     with make(request.param, tmp_path) as sandbox:
@@ -92,7 +97,7 @@ def start():
 threading.Thread(target=start).start()
 time.sleep(1)"""
     confined.python(code, 20)
-    parent, *others = bounds.family(confined._interpreter)
+    parent, *others = limits.process_tree(confined._interpreter)
     assert set(others) == set(parent.children(recursive=True))
     assert [each.name() for each in others].count("sleep") == 3
 
@@ -131,9 +136,9 @@ def test_only_scratch_is_writable(confined, target):
 def test_memory_processes_and_disk_are_bounded(confined, monkeypatch):
     assert "MemoryError" in confined.python("bytearray(5 * 2**30)", 20).text
     assert "processes" in confined.bash("for i in $(seq 200); do sleep 30 & done; wait", 25).text
-    monkeypatch.setattr(bounds, "MEMORY_BYTES", 100 * 2**20)
+    monkeypatch.setattr(limits, "MEMORY_BYTES", 100 * 2**20)
     assert "of memory" in confined.python("import time; x = b'x' * 2**27; time.sleep(20)", 25).text
-    monkeypatch.setattr(bounds, "DISK_BYTES", 2**20)
+    monkeypatch.setattr(limits, "DISK_BYTES", 2**20)
     assert "folders hold" in confined.bash("head -c 5000000 /dev/zero > /tmp/f; sleep 20", 25).text
 
 
@@ -151,9 +156,9 @@ def test_what_the_agent_leaves_is_never_followed_and_can_be_removed(confined, tm
 
 def test_a_blocked_or_missing_bubblewrap_is_explained(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", str(tmp_path))
-    assert "apt-get install bubblewrap" in jail.problem()
+    assert "apt-get install bubblewrap" in backends.problem()
     (tmp_path / "bwrap").write_text(
         "#!/bin/sh\necho 'bwrap: setting up uid map: denied' >&2; exit 1"
     )
     (tmp_path / "bwrap").chmod(0o755)
-    assert all(word in jail.problem() for word in ("uid map", "Docker", "AppArmor"))
+    assert all(word in backends.problem() for word in ("uid map", "Docker", "AppArmor"))

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from plasticity.errors import BadInput
+from plasticity.core.errors import BadInput
 from plasticity.store import tables
 from plasticity.store.database import reading
 from plasticity.store.queries import user_rows

@@ -2,9 +2,9 @@
 
 import json
 
-from plasticity.agent import actor
-from plasticity.records import Split, Usage
-from plasticity.scripted.speech import call
+from plasticity.core.records import Split, Usage
+from plasticity.play import episode
+from plasticity.scripted.messages import call
 from tests.support.provider import Answer
 from tests.support.studies import RUN
 
@@ -33,6 +33,6 @@ def input_cost_of_a_game(runtime, provider, calls=30):
         return Answer(call("submit_action", action="z9"), usage)
 
     provider.script = respond
-    actor.play(runtime, runtime.bank.episodes(RUN, 0, Split.TRAIN)[0])
+    episode.play(runtime, runtime.draws.episodes(RUN, 0, Split.TRAIN)[0])
     assert len(provider.bodies) == calls
     return runtime.ledger.totals().billed_usd

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from plasticity.scripted.learner import call
-from plasticity.scripted.speech import Say
+from plasticity.scripted.messages import Say
 from tests.support.studies import need
 
 ROOT = Path(__file__).parents[2]

@@ -7,10 +7,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler
 
-from plasticity.records import Usage
+from plasticity.core.records import Usage
 from plasticity.scripted import learner
+from plasticity.scripted.messages import Say
 from plasticity.scripted.server import Server
-from plasticity.scripted.speech import Say
 from tests.support.wires import WIRES
 
 PRICE = {"input": 2.0, "cached_input": 0.2, "cache_write": 2.5, "output": 8.0}

@@ -13,12 +13,14 @@ from unittest import mock
 import httpx
 import pytest
 
-from plasticity import checkpoints, rounds
-from plasticity.agent import actor, advisers, reflector
 from plasticity.cli import main
-from plasticity.errors import Fault
+from plasticity.core.errors import Fault
 from plasticity.flows import server
-from plasticity.selection import rules
+from plasticity.learning import advisers, reflector
+from plasticity.learning import checkpoint as checkpoints
+from plasticity.learning.selection import decision
+from plasticity.play import episode as actor
+from plasticity.storage import rounds
 from plasticity.store import tables
 from plasticity.store.database import reading
 from tests.support.provider import PRICE
@@ -101,7 +103,7 @@ def run_in_order(runtime):
         reflector.begin_lineage(runtime, run_id)
         for checkpoint in range(runtime.study.checkpoints + 1):
             for split in checkpoints.SPLITS:
-                for episode in runtime.bank.episodes(run_id, checkpoint, split):
+                for episode in runtime.draws.episodes(run_id, checkpoint, split):
                     with suppress(Fault):
                         actor.play(runtime, episode)
                 checkpoints.refuse_outage(runtime, run_id, checkpoint, split)
@@ -124,7 +126,9 @@ def learn(runtime, run_id, checkpoint):
         if reflector.validate(runtime, run_id, checkpoint, attempt):
             break
     if not checkpoints.is_reflected(runtime, run_id, checkpoint):
-        rounds.save(runtime.folder, decided := rules.decide(runtime, run_id, checkpoint, play_all))
+        rounds.save(
+            runtime.folder, decided := decision.decide(runtime, run_id, checkpoint, play_all)
+        )
         reflector.advance(runtime, run_id, checkpoint, decided.kept)
 
 

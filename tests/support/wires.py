@@ -3,7 +3,7 @@
 import json
 
 from plasticity.scripted import server
-from plasticity.scripted.speech import Prompt
+from plasticity.scripted.messages import Prompt
 
 SIGNATURE = "signed-by-the-provider"
 

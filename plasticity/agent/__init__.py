@@ -1,1 +1,0 @@
-"""The agent: one conversation loop, and the two roles that use it."""

@@ -1,0 +1,1 @@
+"""A study's settings, and how they are read from its file."""

@@ -1,0 +1,226 @@
+"""Read a study file, and turn whatever is wrong with it into one clear message."""
+
+import re
+import tomllib
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar, get_args
+
+from pydantic import BaseModel, ValidationError
+
+from plasticity.config.settings import (
+    HARNESS_APIS,
+    HARNESS_PATHS,
+    KEY_VARIABLES,
+    LOOPBACK,
+    STUDY_PATHS,
+    Condition,
+    ModelSettings,
+    Study,
+)
+from plasticity.core.environment import Environment, environment_class, kinds, nearest
+from plasticity.core.errors import BadInput
+
+MAX_BYTES = 1_000_000
+BASE_CONDITION = "main"
+REPAIRS = 3
+
+Table = dict[str, Any]
+Model = TypeVar("Model", bound=BaseModel)
+
+
+def load_study(path: Path) -> Study:
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise BadInput("a study file may hold at most 1 MB")
+        return parse_study(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.parent)
+    except OSError as error:
+        raise BadInput(
+            f"Cannot read {path}: {error.strerror}. `plasticity init hex` writes a study file."
+        ) from None
+    except UnicodeDecodeError:
+        raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise BadInput(f"{path} is not valid TOML: {error}") from None
+    except BadInput as error:
+        raise BadInput(f"{path}: {error}") from None
+
+
+def parse_study(table: Table, home: Path = Path()) -> Study:
+    """Paths in the table start from `home`."""
+    known = [*Study.model_fields, *Condition.model_fields]
+    for key in table.keys() - known:
+        raise BadInput(unknown_key([key], known, [*key_paths(Condition), *key_paths(Environment)]))
+    environment = parse_environment(subtable(table, "environment"), home)
+    base = {key: subtable(table, key) for key in Condition.model_fields}
+    complete = partial(with_defaults, environment, home)
+    top = {key: value for key, value in table.items() if key not in Condition.model_fields}
+    conditions = parse_conditions(base, subtable(table, "conditions"), complete)
+    if "judge" in table:
+        top["judge"] = merged(complete(base), {"model": subtable(table, "judge")})["model"]
+    top = anchored(top, STUDY_PATHS, home)
+    study = validated(
+        Study,
+        {"name": environment.kind, **top, "environment": environment, "conditions": conditions},
+    )
+    for name, override in subtable(table, "conditions").items():
+        own = override.get("model", {})
+        refuse_stray_key(
+            base["model"], own, study.conditions[name].model, f"conditions.{name}.model"
+        )
+    if study.judge:
+        refuse_stray_key(base["model"], table["judge"], study.judge, "judge")
+    return study
+
+
+def refuse_stray_key(base: Table, override: Table, model: ModelSettings, place: str) -> None:
+    """A key that was named for one host goes to another machine only when the file says so."""
+    if not model.api_key_env or "api_key_env" in override or model.host in LOOPBACK:
+        return
+    meant_for = {variable: host for host, variable in KEY_VARIABLES.items()}.get(model.api_key_env)
+    if url := base.get("base_url"):
+        meant_for = validated(ModelSettings, {"name": model.name, "base_url": url}, "model").host
+    if meant_for and meant_for != model.host:
+        raise BadInput(
+            f"{place} would send {model.api_key_env}, the key for {meant_for}, to {model.host}."
+            f' Set {place}.api_key_env to the variable for that host, or to "" for none.'
+        )
+
+
+def anchored(table: Table, keys: Sequence[str], home: Path) -> Table:
+    def absolute(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(absolute, value))
+        if isinstance(value, dict):
+            return anchored(value, ["file"], home)
+        return str((home / Path(value).expanduser()).resolve()) if isinstance(value, str) else value
+
+    return table | {key: absolute(table[key]) for key in keys if key in table}
+
+
+def parse_environment(table: Table, home: Path) -> Environment:
+    kind = table.get("kind")
+    if not isinstance(kind, str):
+        misspelt = [
+            key for key in table if key != "kind" and nearest(key, ["kind", "id"]) == "kind"
+        ]
+        found = f" (found {', '.join(misspelt)})" if len(table) == len(misspelt) == 1 else ""
+        raise BadInput(
+            f"environment.kind is missing{found}. Set it to one of: {', '.join(kinds())}."
+        )
+    chosen = environment_class(kind)
+    table = anchored(table, chosen.paths, home)
+    # A wrong key is named before any file is read.
+    validated(chosen, table, "environment")
+    return validated(chosen, chosen.completed(table), "environment")
+
+
+def parse_conditions(
+    base: Table, overrides: Table, complete: Callable[[Table], Table]
+) -> dict[str, Condition]:
+    """Listed conditions are all that run, but a lone one is compared with the settings above."""
+    for name in overrides:
+        if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}", name):
+            raise BadInput(
+                f"the condition name {name!r} should be up to 40 letters, digits, - or _"
+            )
+    if len({name.lower() for name in overrides}) < len(overrides):
+        raise BadInput("two conditions have names that differ only in letter case")
+    conditions = {}
+    if len(overrides) < 2 and (not overrides or "name" in base["model"]):
+        conditions[BASE_CONDITION] = validated(Condition, complete(base))
+    for name in overrides:
+        override = subtable(overrides, name)
+        condition = validated(Condition, complete(merged(base, override)), "conditions", name)
+        if len(overrides) == 1 and condition == conditions.get(BASE_CONDITION):
+            return {name: condition}
+        conditions[name] = condition
+    return conditions
+
+
+def with_defaults(environment: Environment, home: Path, condition: Table) -> Table:
+    """The defaults that depend on other settings."""
+    limits, harness = environment.limits, subtable(condition, "harness")
+    selects = subtable(condition, "selection").get("rule", "valid") != "valid"
+    defaults = {
+        # A coding agent speaks one API.
+        "model": {"api": HARNESS_APIS.get(str(harness.get("kind")), "chat")},
+        "actor": {"max_calls": limits.actor_calls, "tool_timeout_s": limits.actor_timeout_s},
+        "reflection": {
+            "max_calls": limits.reflection_calls,
+            "tool_timeout_s": limits.reflection_timeout_s,
+            "max_attempts": 1 + REPAIRS if selects else limits.reflection_attempts,
+            "indexes": limits.indexes,
+        },
+    }
+    return merged(defaults, condition | {"harness": anchored(harness, HARNESS_PATHS, home)})
+
+
+def merged(base: Table, override: Table) -> Table:
+    result = dict(base)
+    for section, values in override.items():
+        below = base.get(section)
+        if not (isinstance(below, dict) and isinstance(values, dict)):
+            result[section] = values
+            continue
+        if section == "model" and values.get("name", below.get("name")) != below.get("name"):
+            # A price belongs to its model. Inheriting it would misprice the other one.
+            below = {k: v for k, v in below.items() if k != "price" or "name" not in below}
+        if section == "harness" and values.get("kind", below.get("kind")) != below.get("kind"):
+            below = {}
+        result[section] = below | values
+    return result
+
+
+def subtable(table: Table, key: str) -> Table:
+    value = table.get(key, {})
+    if not isinstance(value, dict):
+        raise BadInput(f"{key} should be a table: write [{key}] above its keys")
+    return value
+
+
+def validated(model: type[Model], table: Table, *place: str) -> Model:
+    try:
+        return model.model_validate(table)
+    except ValidationError as error:
+        # A misspelt key also leaves one missing, so it is the one to name.
+        problem = min(error.errors(), key=lambda e: e["type"] != "extra_forbidden")
+    path = [*place, *map(str, problem["loc"])]
+    key = ".".join(path)
+    if problem["type"] == "extra_forbidden":
+        beside = list(section_at(model, problem["loc"][:-1]).model_fields)
+        elsewhere = [*Study.model_fields, *key_paths(Condition), *key_paths(Environment)]
+        raise BadInput(unknown_key(path, beside, elsewhere))
+    if problem["type"] == "missing":
+        raise BadInput(f"{key} is missing.")
+    message = re.sub(r"^(Value error, |Input )", "", problem["msg"])
+    if problem["type"] == "value_error":
+        # The value is not repeated: it may be a key pasted in the wrong place.
+        raise BadInput(f"{key}: {message}." if key else f"{message}.")
+    raise BadInput(f"{key} = {problem['input']!r:.80}: {message}.")
+
+
+def unknown_key(path: Sequence[str], beside: Sequence[str], elsewhere: Sequence[str]) -> str:
+    key = ".".join(path)
+    for home in elsewhere:
+        table, _, name = home.rpartition(".")
+        if name == path[-1]:
+            where = f"under [{table}]" if table else "at the top of the file, above the first table"
+            return f"unknown key {key}. {name} belongs {where}."
+    return f"unknown key {key}. Did you mean {nearest(path[-1], beside)}?"
+
+
+def key_paths(model: type[BaseModel]) -> Iterator[str]:
+    if model is Environment:
+        yield from (f"environment.{key}" for key in model.model_fields)
+    else:
+        for table in model.model_fields:
+            yield from (f"{table}.{key}" for key in section_at(model, [table]).model_fields)
+
+
+def section_at(model: type[BaseModel], path: Sequence[str | int]) -> type[BaseModel]:
+    for key in (key for key in path if isinstance(key, str)):
+        annotation: Any = model.model_fields[key].annotation
+        model = (get_args(annotation) or [annotation])[0]
+    return model

@@ -1,0 +1,1 @@
+"""Errors, records and the base classes that every other package shares."""

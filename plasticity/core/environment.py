@@ -1,0 +1,268 @@
+"""What the core knows of an environment: two base classes, found through an entry point."""
+
+import difflib
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import EntryPoints, entry_points
+from pathlib import Path
+from typing import Any, ClassVar, Literal, Protocol
+
+from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from plasticity.core.errors import BadInput
+from plasticity.core.records import Assessment, Item, Move, Outcome, Split
+
+ENTRY_POINT_GROUP = "plasticity.environments"
+MAX_EPISODES = 10_000
+# An audit's draws are numbered from here, beyond those of checkpoints and ablations.
+AUDIT_DRAWS = 10_000
+# And those of a selection rule's trials from here.
+TRIAL_DRAWS = 100_000
+
+
+class Section(BaseModel):
+    """A table of the study file."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """An environment's defaults for the limits that a study leaves unset."""
+
+    actor_calls: int = 32
+    actor_timeout_s: float = 240
+    reflection_calls: int = 50
+    reflection_timeout_s: float = 300
+    reflection_attempts: int = 3
+    indexes: bool = True
+
+
+@dataclass(frozen=True)
+class CommandResult:
+    output: str
+    failed: bool
+    # It passed the time or another limit.
+    stopped: bool
+    # The text of each file that the command left in $LOGS.
+    logs: Mapping[str, str]
+
+
+class Runner(Protocol):
+    def run(self, command: str, timeout_s: float, given: Mapping[str, Path]) -> CommandResult:
+        """Run a shell command in a new sandbox, in a copy of the episode's working folder.
+
+        Each folder of `given` is read-only, and its key is the variable that holds its path.
+        """
+
+
+class GradingHost(Runner, Protocol):
+    """What a finished game may use to score itself."""
+
+    def ask_judge(self, system: str, question: str, valid: Callable[[str], object]) -> str:
+        """The judge model's reply. It is metered, and asked again unless `valid` is truthy."""
+
+
+class Game(ABC):
+    """One episode's true state. It lives on the host, out of the agent's reach."""
+
+    @abstractmethod
+    def view(self) -> str:
+        """The position as the model reads it."""
+
+    @abstractmethod
+    def act(self, action: str) -> Move:
+        """Play the action and any answer to it. On IllegalAction nothing has changed."""
+
+    @abstractmethod
+    def outcome(self) -> Outcome | None:
+        """The result, once the episode is over."""
+
+    def grade(self, host: GradingHost) -> Outcome | None:
+        """The result that is recorded. Override this if scoring needs the host."""
+        return self.outcome()
+
+    def state(self) -> dict[str, JsonValue]:
+        """The position as the agent's code reads it."""
+        return {"view": self.view(), "over": self.outcome() is not None}
+
+    def picture(self) -> str:
+        """The position as the report shows it."""
+        return self.view()
+
+    def write_starting_files(self, workspace: Path) -> None:  # noqa: B027
+        """Write the starting files, if the environment has a workspace."""
+
+    def restore(self, move: Move) -> None:
+        """Repeat a journalled move. Override this if `act` is random or slow."""
+        self.act(move.action)
+
+    def api(self) -> Mapping[str, Callable[..., JsonValue]]:
+        """Functions for the agent's code, beside `get_state` and `submit_action`."""
+        return {}
+
+    def close(self) -> None:  # noqa: B027
+        """End any process that the game started."""
+
+
+class Environment(Section, ABC):
+    """A subclass's fields are the keys of a study's [environment] table."""
+
+    kind: str
+    train: int = Field(8, ge=1, le=MAX_EPISODES)
+    id: int = Field(12, ge=1, le=MAX_EPISODES)
+    ood: int = Field(4, ge=0, le=MAX_EPISODES)
+    held_out: Literal["fresh", "fixed"] = "fresh"
+    baseline_multiple: int = Field(1, ge=1, le=20)
+
+    limits: ClassVar[Limits] = Limits()
+    # The commented [environment] table that `plasticity init` writes.
+    template: ClassVar[str] = ""
+    # What a move's diagnostics mean, for the reflector's system prompt.
+    feedback_guide: ClassVar[str] = ""
+    # What `assess` counts as a failure, for the report.
+    failure_guide: ClassVar[str] = "This environment cannot tell which of its moves were failures."
+    usual_checkpoints: ClassVar[int] = 20
+    # Model calls in a typical episode, for a plan that has no pilot.
+    usual_calls: ClassVar[float] = 7
+    scored_split: ClassVar[Split] = Split.ID
+    # Raw scores that count as 0 and 100 points. None means that scores lie from 0 to 1.
+    scale: ClassVar[tuple[float, float] | None] = None
+    # The keys that name the user's files. They are read relative to the study file.
+    paths: ClassVar[tuple[str, ...]] = ()
+    # Whether the inventory's instruction file is put in the actor's prompt.
+    loads_instructions: ClassVar[bool] = False
+    # Whether the items are the user's own, and so are published only when asked for.
+    own_cases: ClassVar[bool] = False
+    # Whether episodes have a working folder, $APP, which `Game.furnish` fills.
+    has_workspace: ClassVar[bool] = False
+    # If the work lies in that folder alone: the action that hands it in.
+    hand_in: ClassVar[str | None] = None
+    # Another name for `game submit_action` in the shell.
+    command: ClassVar[str | None] = None
+
+    @classmethod
+    def completed(cls, table: dict[str, Any]) -> dict[str, Any]:
+        """The study's table, with any defaults that depend on the user's files."""
+        return table
+
+    @abstractmethod
+    def instructions(self) -> str:
+        """The rules and the API, for the actor's system prompt."""
+
+    @abstractmethod
+    def draw(self, split: Split, seed: int, number: int, used: frozenset[str]) -> list[Item]:
+        """The split's items for one checkpoint, the same for the same arguments.
+
+        `number` counts the split's draws from 0, and `used` holds the ids of earlier ones.
+        """
+
+    @abstractmethod
+    def start(self, item: Item) -> Game: ...
+
+    @abstractmethod
+    def practice(self) -> Game:
+        """A game for self-checks. It must give away nothing of the study's items or opponent."""
+
+    def size(self, split: Split) -> int:
+        return {Split.TRAIN: self.train, Split.ID: self.id, Split.OOD: self.ood}.get(split, 0)
+
+    def check(self) -> None:
+        """Raise BadInput, naming the install command, if a program is missing."""
+
+    def review(self, seed: int) -> list[str]:
+        """Warnings about the user's files. Raises BadInput if no study can be made of them."""
+        return []
+
+    def rehearse(self, runner_for: Callable[[Game], Runner]) -> None:
+        """Try the scoring before a new study pays for anything. Raises BadInput."""
+
+    def files(self) -> list[Path]:
+        """The user's files that hold right answers, which the agent must never be given."""
+        return []
+
+    def is_private(self) -> bool:
+        """Whether episodes show the user's own data."""
+        return self.own_cases
+
+    def leaks(self, text: str) -> list[str]:
+        """The lines of an edit that give answers away, beyond quoting a training item."""
+        return []
+
+    def fingerprint(self) -> str:
+        """Changes when the user's files do, so that a resume notices."""
+        return ""
+
+    def unseen(
+        self, seed: int, count: int, trained: frozenset[str], used: frozenset[str]
+    ) -> list[Item]:
+        """Up to `count` items for an audit: none sealed, and none whose id is in `trained`."""
+        items: list[Item] = []
+        for number in range(
+            AUDIT_DRAWS, AUDIT_DRAWS + math.ceil(count / self.size(self.scored_split))
+        ):
+            items += self.draw(self.scored_split, seed, number, used | {item.id for item in items})
+        return items[:count]
+
+    def assess(self, item: Item, moves: Sequence[Move], score: float) -> list[Assessment]:
+        """Whether each move of a recorded game was a failure, for `diagnose`."""
+        return [Assessment(failed=None)] * len(moves)
+
+    def programs(self) -> Sequence[str]:
+        """Paths of opponents, which the sandbox hides from the agent."""
+        return ()
+
+    def is_judged(self) -> bool:
+        """Whether `Game.grade` asks the judge model."""
+        return False
+
+    def caveat(self) -> str | None:
+        """What a reader of the report must know about these settings."""
+        return "Scores are model-labelled: a judge model gave them." if self.is_judged() else None
+
+    def record(
+        self, item: Item, moves: Sequence[Move], winner: str | None
+    ) -> tuple[str, str] | None:
+        """A file suffix and the game in that standard format, if there is one."""
+        return None
+
+    def frames(self, item: Item, moves: Sequence[Move]) -> list[str]:
+        """The position before the first move and after each, for the report's replay."""
+        game = self.start(item)
+        try:
+            frames = [game.picture()]
+            for move in moves:
+                game.restore(move)
+                frames.append(game.picture())
+            return frames
+        finally:
+            game.close()
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    return difflib.get_close_matches(word.lower(), list(known), n=1, cutoff=0)[0]
+
+
+@cache
+def installed() -> EntryPoints:
+    return entry_points(group=ENTRY_POINT_GROUP)
+
+
+def kinds() -> list[str]:
+    return sorted(installed().names)
+
+
+def environment_class(kind: str) -> type[Environment]:
+    if kind not in kinds():
+        close = difflib.get_close_matches(kind.lower(), kinds(), n=1)
+        hint = (
+            f"Did you mean {close[0]!r}?"
+            if close
+            else "For coding and a CLAUDE.md use 'tasks', and for a spreadsheet 'cases'."
+        )
+        raise BadInput(f"There is no environment {kind!r}. {hint} Installed: {', '.join(kinds())}.")
+    found: type[Environment] = installed()[kind].load()
+    return found

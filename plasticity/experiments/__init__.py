@@ -1,0 +1,1 @@
+"""Questions that are asked of a study's inventories, one in each module."""

@@ -1,0 +1,125 @@
+"""Each move of a recorded episode, with whether it failed and the bucket that this falls in."""
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Literal
+
+from plasticity import inventory
+from plasticity.core.environment import Environment
+from plasticity.core.records import Acted, Ended, Record, Split, Started
+from plasticity.experiments.diagnosis.inventory_use import uses
+from plasticity.inventory import rule_parser
+from plasticity.inventory.rule_parser import Rule
+from plasticity.storage import journal
+from plasticity.storage.layout import Folder
+from plasticity.util import files
+
+MOST_DECISIONS = 500
+
+
+class Decision(Record):
+    run_id: str
+    checkpoint: int
+    split: Split
+    game_id: str
+    decision: int
+    action: str
+    failed: bool | None
+    evidence: str
+    # What the actor saw, kept for failures alone.
+    position: str | None
+    read: list[str]
+    ran: list[str]
+    functions: list[str]
+    loaded: list[str]
+    labelled_by: Literal["record", "model"] = "record"
+    relevant: bool = False
+    reused: bool = False
+    covering: list[str] = []
+    bucket: Literal["absent", "unused", "used"] | None = None
+    # Whether a rule that bears on it, or covers its failure, was in the prompt.
+    in_prompt: bool = False
+
+
+def labelled(
+    decision: Decision, relevant: Collection[Rule], covering: Collection[Rule], by: str
+) -> Decision:
+    """A judge says only which rules bear on a move. Whether they were used, the record says."""
+
+    def among(chosen: Collection[Rule], paths: list[str]) -> bool:
+        return any(rule.paths.intersection(paths) for rule in chosen)
+
+    covering, used = covering if decision.failed else [], decision.read + decision.ran
+    relevant = [*relevant, *covering]
+    bucket = "absent" if not covering else "used" if among(covering, used) else "unused"
+    return decision.model_copy(
+        update={
+            "labelled_by": by,
+            "relevant": bool(relevant),
+            "reused": among(relevant, used),
+            "covering": [rule.id for rule in covering] if by == "model" else [],
+            "bucket": bucket if decision.failed else None,
+            "in_prompt": among(covering if decision.failed else relevant, decision.loaded),
+        }
+    )
+
+
+def journals(folder: Folder, run_id: str, checkpoints: Sequence[int]) -> Iterator[Path]:
+    for checkpoint in checkpoints:
+        for split in (Split.TRAIN, Split.ID):
+            found = (folder.lineage(run_id) / "journals").glob(
+                f"checkpoint_{checkpoint:03}_{split}_*"
+            )
+            yield from filter(journal.ending, sorted(found))
+
+
+def saved(folder: Folder, path: Path) -> Path:
+    return folder.findings("decisions", path.parent.parent.name, path.stem)
+
+
+def from_the_record(folder: Folder, environment: Environment, path: Path) -> None:
+    """With no judge, every rule counts as bearing on every move."""
+    if saved(folder, path).exists():
+        return
+    events = journal.read(path)
+    started, ended = events[0], events[-1]
+    assert (
+        isinstance(started, Started) and isinstance(ended, Ended) and started.item and started.split
+    )
+    moves = [event.move for event in events if isinstance(event, Acted) and event.move][
+        :MOST_DECISIONS
+    ]
+    texts = inventory.texts(folder.inventory(started.run_id, started.checkpoint))
+    assessed = environment.assess(started.item, moves, ended.score or 0)
+    frames = environment.frames(started.item, moves) if any(a.failed for a in assessed) else []
+    decisions = [
+        Decision(
+            run_id=started.run_id,
+            checkpoint=started.checkpoint,
+            split=started.split,
+            game_id=started.episode,
+            decision=number + 1,
+            action=move.action,
+            position=frames[number] if assessment.failed else None,
+            **assessment._asdict(),
+            **asdict(use),
+        )
+        for number, (move, assessment, use) in enumerate(
+            zip(moves, assessed, uses(events, texts), strict=False)
+        )
+    ]
+    everything = rule_parser.split(texts)
+    save(
+        folder,
+        path,
+        [labelled(decision, everything, everything, "record") for decision in decisions],
+    )
+
+
+def save(folder: Folder, path: Path, decisions: list[Decision]) -> None:
+    files.write_rows(saved(folder, path), (each.model_dump(mode="json") for each in decisions))
+
+
+def load(folder: Folder, path: Path) -> list[Decision]:
+    return [Decision.model_validate_json(line) for line in files.whole_lines(saved(folder, path))]

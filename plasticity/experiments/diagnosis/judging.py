@@ -1,0 +1,92 @@
+"""A judge model says which rules bear on each move and which cover a failure, and checks itself."""
+
+import json
+from pathlib import Path
+
+from pydantic import BaseModel, TypeAdapter, ValidationError
+
+from plasticity import inventory
+from plasticity.core.records import Account, Acted, Purpose, Started
+from plasticity.experiments.diagnosis import decisions
+from plasticity.inventory import rule_parser
+from plasticity.play import judge_model
+from plasticity.prompts import render
+from plasticity.runtime.context import Runtime
+from plasticity.storage import journal
+
+BATCH = 20
+# The rules share this much of the prompt.
+RULE_CHARACTERS = 120_000
+
+
+class Labels(BaseModel):
+    decision: int
+    relevant: list[int] = []
+    covering: list[int] = []
+
+
+def parse(reply: str) -> dict[int, Labels]:
+    try:
+        found = TypeAdapter(list[Labels]).validate_json(
+            reply[reply.find("[") : reply.rfind("]") + 1]
+        )
+    except ValidationError:
+        return {}
+    return {labels.decision: labels for labels in found}
+
+
+def label(runtime: Runtime, path: Path) -> None:
+    folder, made = runtime.folder, decisions.load(runtime.folder, path)
+    if not made or made[0].labelled_by == "model":
+        return
+    started, *events = journal.read(path)
+    assert isinstance(started, Started) and started.item
+    texts = inventory.texts(folder.inventory(started.run_id, started.checkpoint))
+    listed = dict(enumerate(rule_parser.split(texts), 1))
+    moves = [event.move for event in events if isinstance(event, Acted) and event.move]
+    frames = runtime.environment.frames(started.item, moves[: len(made)])
+    room = RULE_CHARACTERS // max(len(listed), 1)
+    system = render(
+        "diagnosis", instructions=runtime.environment.instructions(), rules=listed, room=room
+    )
+    labels = {each.decision: Labels(decision=each.decision) for each in made}
+    for start in range(0, len(made) if listed else 0, BATCH):
+        batch = [
+            each.model_dump(include={"decision", "action", "failed", "evidence"})
+            | {"position": frames[each.decision - 1]}
+            for each in made[start : start + BATCH]
+        ]
+        labels |= two_passes(runtime, started, system, batch)
+    judged = []
+    for each in made:
+        given = labels[each.decision]
+        relevant, covering = (
+            [listed[n] for n in ids if n in listed] for ids in (given.relevant, given.covering)
+        )
+        judged.append(decisions.labelled(each, relevant, covering, "model"))
+    decisions.save(folder, path, judged)
+
+
+def two_passes(
+    runtime: Runtime, started: Started, system: str, batch: list[dict[str, object]]
+) -> dict[int, Labels]:
+    question, wanted = (
+        json.dumps(batch, indent=1, ensure_ascii=False),
+        {d["decision"] for d in batch},
+    )
+    for number in (1, 2):
+        account = Account(
+            run_id=started.run_id,
+            checkpoint=started.checkpoint,
+            purpose=Purpose.DIAGNOSIS,
+            episode=f"diagnosis_{started.episode}_{batch[0]['decision']}_pass_{number}",
+        )
+        with runtime.slots.held_by(account):
+            reply = judge_model.ask(
+                runtime, account, system, question, lambda r: parse(r).keys() == wanted
+            )
+        question += (
+            f"\n\nA first reader gave these labels:\n{reply}\n\nCheck each against the rules' own "
+            "words. Drop what they do not support, add what was missed, and give all labels again."
+        )
+    return parse(reply)

@@ -1,0 +1,62 @@
+"""Write an inventory into the user's own folder, and touch nothing of theirs."""
+
+import stat
+from dataclasses import dataclass
+from pathlib import Path
+
+from plasticity import inventory
+from plasticity.core.errors import BadInput
+from plasticity.storage.layout import Folder
+
+
+@dataclass(frozen=True)
+class Export:
+    source: Path
+    target: Path
+    # What the target holds now, of the files that will be replaced or removed.
+    replaced: dict[str, bytes]
+
+    def diff(self) -> str:
+        before = {path: content.decode(errors="replace") for path, content in self.replaced.items()}
+        return inventory.diff(before, inventory.texts(self.source))
+
+    def write(self) -> None:
+        wanted = inventory.plain_files(self.source)
+        self.target.mkdir(parents=True, exist_ok=True)
+        for path in self.replaced.keys() - wanted:
+            (self.target / path).unlink()
+        for path, status in wanted.items():
+            if (content := inventory.read(self.source, path)) != self.replaced.get(path):
+                inventory.write(self.target, path, content, bool(status.st_mode & stat.S_IXUSR))
+
+
+def prepare(folder: Folder, source: Path, target: Path) -> Export:
+    """A file in the target is ours only if the study holds the very same, so none can be lost."""
+    target = target.resolve()
+    if target.is_relative_to(folder.root.resolve()) or target.is_file():
+        raise BadInput(f"--to takes a folder outside the study's own, and {target} is not one.")
+    replaced = {}
+    for version in folder.root.glob("lineages/*/*/[0-9]*"):
+        for path in (
+            inventory.plain_files(version)
+            if version.parent.name in ("inventories", "pruned")
+            else ()
+        ):
+            there = target / path
+            if path not in replaced and there.is_file() and there.resolve() == there:
+                content = inventory.read(version, path)
+                if there.stat().st_size == len(content) and there.read_bytes() == content:
+                    replaced[path] = content
+    blocked = [
+        path
+        for path in inventory.plain_files(source).keys() - replaced
+        if (there := target / path).exists()
+        or there.resolve() != there
+        or any(parent.is_file() for parent in there.parents)
+    ]
+    if blocked:
+        raise BadInput(
+            f"Nothing was written. In {target}, something that this study did not write stands in "
+            f"the place of: {', '.join(sorted(blocked)[:10])}. Move it, or give --to a new folder."
+        )
+    return Export(source, target, replaced)

@@ -1,0 +1,238 @@
+"""What a study is likely to cost, how long it takes, and what it could detect."""
+
+import os
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import get_args
+
+from plasticity.analysis import power
+from plasticity.config.settings import HARNESS_APIS, Adviser, ModelSettings, Study
+from plasticity.core.errors import BadInput
+from plasticity.core.records import Split, Usage
+from plasticity.models import prices
+from plasticity.models.client import APIS
+from plasticity.report.text.wording import dollars
+from plasticity.runtime.context import Runtime
+from plasticity.storage.draws import planned
+from plasticity.storage.manifest import Tariff
+from plasticity.store.database import reading
+from plasticity.store.tables import rows
+
+# Learners in the public reproduction gained about this much, so a study should be able to see it.
+USUAL_GAIN_POINTS = 25
+PILOT = """
+WITH units AS (
+    SELECT phase = 'reflect' AS reflecting, count(*) AS calls, sum(duration_s) AS seconds,
+        sum(input_tokens) AS input, sum(cached_input_tokens) AS cached,
+        sum(output_tokens) AS output
+    FROM calls
+    WHERE input_tokens IS NOT NULL AND (
+        (run_id, episode) IN (SELECT run_id, game_id FROM games)
+        OR phase = 'reflect'
+        AND (run_id, checkpoint) IN (SELECT run_id, checkpoint FROM reflections)
+    )
+    GROUP BY run_id, reflecting, if(phase = 'reflect', checkpoint::VARCHAR, episode)
+)
+SELECT reflecting, avg(COLUMNS(* EXCLUDE (reflecting))) AS '\\0' FROM units GROUP BY reflecting
+"""
+
+
+@dataclass(frozen=True)
+class Work:
+    """What one episode, or one checkpoint's reflection, takes on average."""
+
+    calls: float
+    seconds: float
+    input: float
+    cached: float
+    output: float
+
+    def usd(self, tariff: Tariff, caching: bool) -> float:
+        total = round(self.input / self.calls)
+        cached = round(self.cached / self.calls) if caching else 0
+        call = Usage(
+            input_tokens=total,
+            cached_input_tokens=cached,
+            cache_write_tokens=total - cached if caching and tariff.price.cache_write else 0,
+            output_tokens=round(self.output / self.calls),
+        )
+        return self.calls * prices.billed_usd(tariff, call)
+
+    def text(self) -> str:
+        return (
+            f"{self.calls:.1f} calls, {self.seconds:.0f} s, {self.input:,.0f} input tokens "
+            f"({self.cached:,.0f} of them cached) and {self.output:,.0f} output tokens"
+        )
+
+
+# Guesses, sized so that a checkpoint costs what the public reproduction paid with Sonnet.
+USUAL_EPISODE = Work(calls=7, seconds=70, input=30_000, cached=22_000, output=2_500)
+USUAL_REFLECTION = Work(calls=10, seconds=240, input=140_000, cached=115_000, output=12_000)
+CODING_AGENT_TOKENS = 15_000
+# Pairs of trials that the measured rule takes, on average, for one edit.
+USUAL_PAIRS = 60
+USUAL_JUDGEMENT = Work(calls=1, seconds=5, input=600, cached=0, output=150)
+
+
+@dataclass(frozen=True)
+class Plan:
+    episodes: int
+    reflections: int
+    billed_usd: float
+    billed_usd_range: tuple[float, float]
+    budget_usd: float
+    simulated: bool
+    hours: float
+    detectable_gain_points: float | None
+    assumptions: list[str]
+    warnings: list[str]
+
+    def text(self) -> str:
+        low, high = map(dollars, self.billed_usd_range)
+        gain = self.detectable_gain_points
+        lines = [
+            f"{self.episodes:,} episodes and {self.reflections:,} reflections.",
+            (
+                f"Likely bill: {dollars(self.billed_usd, self.simulated)} ({low} to {high}). "
+                f"The budget is {dollars(self.budget_usd)}."
+            ),
+            f"Likely time: {self.hours:.1f} hours.",
+            (
+                "Smallest gain that one lineage detects with 80% power:"
+                f" {f'{gain:.0f} points' if gain else 'none'}."
+            ),
+            "\nAssumptions:",
+            *(f"- {line}" for line in self.assumptions),
+            *(f"\nWarning: {line}" for line in self.warnings),
+        ]
+        return "\n".join(lines)
+
+
+def make_plan(study: Study, pilot: Path | None) -> Plan:
+    environment, span = study.environment, range(study.checkpoints + 1)
+    episode, reflection, variance = measured(pilot, study) if pilot else guessed(study)
+    episodes = sum(planned(study, split, t) for split in Split for t in span)
+    tariffs = {name: tariff_of(condition.model) for name, condition in study.conditions.items()}
+    billed = study.lineages * sum(
+        episodes * episode.usd(tariffs[name], condition.model.cache)
+        + study.checkpoints * reflection.usd(tariffs[name], condition.model.cache)
+        for name, condition in study.conditions.items()
+    )
+    trials = advice = 0
+    for name, condition in study.conditions.items():
+        rounds, selection = study.lineages * study.checkpoints, condition.selection
+        each = {
+            "published": 3 * selection.tasks,
+            "measured": 2 * min(selection.max_trials, USUAL_PAIRS),
+        }
+        played = rounds * each.get(selection.rule, 0)
+        advised = rounds * sum(map(selection.has, get_args(Adviser)))
+        billed += played * episode.usd(tariffs[name], condition.model.cache)
+        billed += advised * reflection.usd(tariffs[name], condition.model.cache)
+        trials, advice = trials + played, advice + advised
+    runs = len(study.runs())
+    if environment.is_judged():
+        judge = study.judge or next(iter(study.conditions.values())).model
+        billed += runs * episodes * USUAL_JUDGEMENT.usd(tariff_of(judge), caching=False)
+    work_s = runs * (episodes * episode.seconds + study.checkpoints * reflection.seconds)
+    work_s += trials * episode.seconds + advice * reflection.seconds
+    chain_s = len(span) * episode.seconds + study.checkpoints * reflection.seconds
+    repeat = environment.held_out == "fixed" and environment.scored_split is Split.ID
+    scored = environment.scored_split
+    games = [environment.size(scored) if repeat else planned(study, scored, t) for t in span]
+    gain = power.detectable_points(games, variance, repeat)
+    doubt = 1.5 if pilot else 3
+    source = f"As in {pilot}" if pilot else "A guess, which --pilot would replace"
+    plan = Plan(
+        episodes=runs * episodes + trials,
+        reflections=runs * study.checkpoints,
+        billed_usd=billed,
+        billed_usd_range=(billed / doubt, billed * doubt),
+        budget_usd=study.budget_usd,
+        simulated=all(condition.model.simulated for condition in study.conditions.values()),
+        hours=max(work_s / study.concurrency, chain_s) / 3600,
+        detectable_gain_points=gain,
+        assumptions=[
+            f"{source}: an episode takes {episode.text()}. A reflection takes {reflection.text()}.",
+            *dict.fromkeys(
+                f"{study.conditions[name].model.name} costs {dollars(t.price.input)} for a million "
+                f"input tokens and {dollars(t.price.output)} for output (source: {t.source})."
+                for name, t in tariffs.items()
+            ),
+            (
+                f"One episode's score varies by {100 * variance**0.5:.0f} points, and half of the"
+                " gain comes in the first fifth of the study."
+            ),
+        ],
+        warnings=[],
+    )
+    return replace(plan, warnings=warnings(study, plan))
+
+
+def guessed(study: Study) -> tuple[Work, Work, float]:
+    scale = study.environment.usual_calls / USUAL_EPISODE.calls
+    episode = Work(*(scale * value for value in vars(USUAL_EPISODE).values()))
+    if any(each.harness.kind in HARNESS_APIS for each in study.conditions.values()):
+        return with_own_prompt(episode), with_own_prompt(USUAL_REFLECTION), 0.25
+    return replace(episode, cached=0) if episode.calls < 2 else episode, USUAL_REFLECTION, 0.25
+
+
+def with_own_prompt(work: Work) -> Work:
+    """A coding agent sends its own instructions and tools with every call."""
+    return replace(
+        work,
+        input=work.input + work.calls * CODING_AGENT_TOKENS,
+        cached=work.cached + (work.calls - 1) * CODING_AGENT_TOKENS,
+    )
+
+
+def measured(pilot: Path, study: Study) -> tuple[Work, Work, float]:
+    with reading(pilot) as db:
+        found = {row.pop("reflecting"): row for row in rows(db, PILOT)}
+        [(variance,)] = db.sql("SELECT avg(variance) FROM curves").fetchall()
+        games = {game for (game,) in db.sql("SELECT game FROM runs").fetchall()}
+    if study.environment.kind not in games or False not in found:
+        raise BadInput(f"{pilot} has no finished {study.environment.kind} episode to go by.")
+    episode, reflection, usual_variance = guessed(study)
+    known = {kind: {k: v for k, v in row.items() if v is not None} for kind, row in found.items()}
+    return (
+        replace(episode, **known[False]),
+        replace(reflection, **known.get(True, {})),
+        variance or usual_variance,
+    )
+
+
+def episode_usd(runtime: Runtime, run_id: str, checkpoint: int) -> tuple[float, str]:
+    """What one more episode of a checkpoint is likely to cost, and how that is known."""
+    query = """
+        SELECT sum(cost_usd) / count(DISTINCT episode) FILTER (phase <> 'judge') AS usd FROM calls
+        WHERE run_id = ? AND checkpoint = ? AND phase IN ('train', 'eval', 'audit', 'judge')
+    """
+    with reading(runtime.folder.root) as db:
+        [found] = rows(db, query, run_id, checkpoint)
+    if found["usd"] is not None:
+        return found["usd"], "going by this checkpoint's episodes"
+    tariff = runtime.manifest.tariffs[runtime.study.runs()[run_id]]
+    return guessed(runtime.study)[0].usd(tariff, caching=True), "a guess that can be off threefold"
+
+
+def tariff_of(model: ModelSettings) -> Tariff:
+    """Planning needs no key, but a listing may."""
+    key = os.environ.get(model.key_variable or "", "").strip()
+    return prices.find_tariff(model, APIS[model.api].headers(key if key.isascii() else None))
+
+
+def warnings(study: Study, plan: Plan) -> list[str]:
+    found = study.environment.review(study.seed)
+    if (plan.detectable_gain_points or 100) > USUAL_GAIN_POINTS and not study.environment.own_cases:
+        found.append(
+            "This study is too small to answer its question: it would often miss a real gain of "
+            f"{USUAL_GAIN_POINTS} points. Play more held-out episodes, above all at checkpoint 0 "
+            '(baseline_multiple), on new items (held_out = "fresh"), or for more checkpoints.'
+        )
+    if plan.billed_usd > study.budget_usd:
+        share = study.budget_usd / plan.billed_usd
+        found.append(f"The budget would run out about {share:.0%} of the way through.")
+    if len(study.conditions) > 1 and study.lineages < 3:
+        found.append("With fewer than 3 lineages each, conditions can hardly be told apart.")
+    return found

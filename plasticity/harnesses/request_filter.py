@@ -1,0 +1,121 @@
+"""What an outside agent may ask of the provider: nothing unpriced, and nothing on the network."""
+
+import json
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from plasticity.config.settings import Api, ModelSettings
+from plasticity.models import chat
+from plasticity.models.api import Json
+from plasticity.models.client import HIDDEN_PROMPT_TOKENS
+
+# Other keys are dropped. They include those that buy a dearer tier or several replies.
+COMMON_KEYS = {"model", "tools", "tool_choice", "stream", "temperature", "top_p"}
+KEYS: dict[Api, set[str]] = {
+    "anthropic": {
+        *("messages", "system", "top_k", "stop_sequences", "metadata", "thinking"),
+        *("output_config", "output_format", "context_management", "cache_control"),
+    },
+    "responses": {
+        *("input", "instructions", "reasoning", "text", "include", "parallel_tool_calls"),
+        *("prompt_cache_key", "truncation"),
+    },
+    "chat": {
+        *("messages", "stop", "seed", "response_format", "reasoning", "reasoning_effort"),
+        *("parallel_tool_calls", "frequency_penalty", "presence_penalty", "logit_bias"),
+        *("logprobs", "top_logprobs", "prompt_cache_key", "cache_control", "verbosity"),
+    },
+}
+OUTPUT_KEYS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+# These bring in a prompt whose size the request does not show.
+STORED_CONTEXT = ("previous_response_id", "conversation", "prompt", "container", "mcp_servers")
+LOCAL_TOOL = re.compile(
+    r"function|custom|namespace|local_shell|apply_patch|(bash|text_editor|memory|computer)_\d+"
+)
+IMAGES = ("image", "input_image", "image_url")
+UNMETERED_PARTS = ("document", "input_file", "file", "item_reference", "input_audio", "video_url")
+# A few bytes can be a large picture.
+IMAGE_TOKENS = 6000
+
+
+class Refused(Exception):
+    """The message tells the agent's owner what to change."""
+
+
+@dataclass(frozen=True)
+class FilteredRequest:
+    body: Json
+    content: bytes
+    most_input_tokens: int
+
+
+def filter_request(content: bytes, model: ModelSettings) -> FilteredRequest:
+    try:
+        asked = json.loads(content)
+        refuse_outside(asked, model)
+        body = {key: asked[key] for key in asked.keys() & (COMMON_KEYS | KEYS[model.api])}
+        images = sum(map(filter_part, parts(body)))
+        limit_output(asked, body, model)
+        sent = json.dumps(body, ensure_ascii=False, allow_nan=False).encode(errors="replace")
+    except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
+        raise Refused(f"the request is not JSON of the {model.api} API") from None
+    return FilteredRequest(body, sent, len(sent) + HIDDEN_PROMPT_TOKENS + images * IMAGE_TOKENS)
+
+
+def refuse_outside(asked: Json, model: ModelSettings) -> None:
+    if asked.get("model") != model.name:
+        raise Refused(f"it asked for {asked.get('model')!r:.80}, and the model is {model.name}")
+    for key in filter(asked.get, STORED_CONTEXT):
+        raise Refused(f"{key} cannot be metered: send the whole conversation each time")
+    for edit in (asked.get("context_management") or {}).get("edits") or ():
+        if not edit["type"].startswith("clear_"):
+            raise Refused(f"the provider's {edit['type']:.80} cannot be metered")
+
+
+def parts(holder: Json) -> Iterator[Json]:
+    """The request, its tools, its messages and their blocks, but not what tools were given."""
+    yield holder
+    for tool in holder.get("tools") or ():
+        kind = tool.get("type") or "custom"
+        if not LOCAL_TOOL.fullmatch(kind) and (kind, tool.get("execution")) != (
+            "tool_search",
+            "client",
+        ):
+            raise Refused(f"the tool {kind:.80} would run at the provider, outside the sandbox")
+        yield from parts(tool)
+    for key in ("system", "messages", "input", "content", "output"):
+        inner = holder.get(key)
+        for part in inner if isinstance(inner, list) else ():
+            yield from parts(part) if isinstance(part, dict) else ()
+
+
+def filter_part(part: Json) -> bool:
+    """Says whether it is a picture."""
+    # An hour in the cache costs more than the price that the study froze.
+    (part.get("cache_control") or {}).pop("ttl", None)
+    if part.get("type") in UNMETERED_PARTS:
+        raise Refused(f"a part of type {part['type']} cannot be metered: send its text")
+    if part.get("type") not in IMAGES:
+        return False
+    source: Any = part.get("source") or part.get("image_url") or ""
+    address = source if isinstance(source, str) else source.get("url", "")
+    if not address.startswith("data:") and (
+        isinstance(source, str) or source.get("type") != "base64"
+    ):
+        raise Refused("a picture must be in the request itself, not at an address")
+    return True
+
+
+def limit_output(asked: Json, body: Json, model: ModelSettings) -> None:
+    wanted = [asked[key] for key in OUTPUT_KEYS if isinstance(asked.get(key), int)]
+    most = min([model.max_output_tokens, *(count for count in wanted if count > 0)])
+    if model.api == "responses":
+        body |= {"max_output_tokens": most, "store": False}
+    elif model.api == "anthropic":
+        body["max_tokens"] = most
+        if "budget_tokens" in (thinking := body.get("thinking") or {}):
+            thinking["budget_tokens"] = min(thinking["budget_tokens"], most - 1)
+    else:
+        body |= chat.limits(model, most, bool(body.get("stream")))

@@ -1,0 +1,1 @@
+"""The learning loop, the learners, and the checks on their edits."""

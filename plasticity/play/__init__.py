@@ -1,0 +1,1 @@
+"""Play episodes: one variant on one item, in a fresh context."""

@@ -1,0 +1,158 @@
+"""The built-in actor: three tools in the one agent loop."""
+
+from collections.abc import Sequence
+
+from plasticity import inventory
+from plasticity.config.settings import ActorSettings, RoleSettings
+from plasticity.core.errors import IllegalAction
+from plasticity.core.records import Acted, Arm, EndReason, Episode, Resumed, Started, ToolResult
+from plasticity.models.api import Tool
+from plasticity.play import game_api
+from plasticity.play.agent_loop import CUT_OFF, AgentLoop
+from plasticity.play.episode_state import EpisodeState
+from plasticity.prompts import render
+from plasticity.runtime.context import Runtime
+from plasticity.sandbox.runner import Output, Sandbox
+from plasticity.storage.journal import Journal
+
+TOOLS = (
+    Tool(
+        "bash",
+        "command",
+        "Run a shell command. Each call starts a new shell in the working folder.",
+    ),
+    Tool("python", "code", "Run Python with the game API. Variables last for the whole episode."),
+    Tool("submit_action", "action", "Play one action for real. It cannot be taken back."),
+)
+CALLS_TO_REBUILD = 2
+
+STATE_LOST = (
+    "A fault of the machine, not yours, restarted the Python interpreter, and its state was lost. "
+    "Load your tools and variables again. You have extra calls for that."
+)
+CUT_SHORT = "[A fault of the machine, not yours, cut this call short. Its actions stand.]"
+RECOVER = (
+    "That call timed out. Your next reply must play a legal action with submit_action, or you "
+    "forfeit. Other tools work again after it. A second timeout is a forfeit."
+)
+REMINDER = "Your reply called no tool. Call one now: a second reply without one is a forfeit."
+
+
+def play(runtime: Runtime, episode: Episode, state: EpisodeState, journal: Journal) -> EndReason:
+    environment, settings = runtime.environment, runtime.study.condition_of(episode.run_id).actor
+    system = render(
+        "actor",
+        environment=environment,
+        loaded=inventory.instructions(state.inventory) if environment.loads_instructions else {},
+        settings=settings,
+        forced=episode.arm is Arm.FORCED,
+    )
+    started = Started(**episode.model_dump(), system=system, item=runtime.draws.item(episode))
+    conversation = AgentLoop(journal, started, runtime.client(episode.run_id))
+    conversation.one_shot = environment.usual_calls < 2
+    state.record = conversation.record
+    player = Player(runtime, conversation, state, settings)
+    with player.sandbox:
+        return conversation.run(player)
+
+
+class Player:
+    tools: Sequence[Tool] = TOOLS
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        conversation: AgentLoop,
+        state: EpisodeState,
+        settings: ActorSettings,
+    ) -> None:
+        self.conversation, self.state, self.game = conversation, state, state.game
+        self.settings: RoleSettings = settings
+        self.strict = settings.strict
+        functions = state.functions(state.submit)
+        self.sandbox = Sandbox(
+            runtime.policy,
+            state.mounts,
+            runtime.stop,
+            functions,
+            game_api.shell_commands(runtime.environment),
+        )
+        self._resume()
+
+    def _resume(self) -> None:
+        conversation = self.conversation
+        used = [
+            call.name
+            for turn in conversation.turns
+            for call in turn.reply.tool_calls[: len(turn.results)]
+        ]
+        if conversation.moves_in_open_call:
+            used.append(conversation.turns[-1].unanswered[0].name)
+        self.state_lost = "python" in used
+        cut_short = conversation.moves_in_open_call and used[-1] == "bash"
+        # Resuming twice with no work in between undoes nothing more.
+        work = [
+            e for e in conversation.journal.events if isinstance(e, Resumed | ToolResult | Acted)
+        ]
+        if (self.state_lost or cut_short) and not isinstance(work[-1], Resumed):
+            conversation.record(Resumed(extra_calls=CALLS_TO_REBUILD))
+
+    def briefing(self) -> str:
+        return self.state.briefing()
+
+    def run(self, tool: str, argument: str) -> Output:
+        if self.conversation.moves_in_open_call:
+            # The run was stopped inside this call, and running it again would play twice.
+            return self._with_position(Output("" if tool == "submit_action" else CUT_SHORT))
+        if self.game.outcome():
+            return Output("Nothing was run: the episode is over.", failed=True)
+        if tool == "submit_action":
+            try:
+                self.state.submit(argument)
+            except IllegalAction as error:
+                return Output(f"{error}\n{self.game.view()}", failed=True)
+            return self._with_position(Output(""))
+        turns = self.conversation.turns
+        if turns[-1].timed_out or (self._recovering() and not turns[-1].moves):
+            return Output("Nothing was run: after a timeout, use submit_action first.", failed=True)
+        run = self.sandbox.bash if tool == "bash" else self.sandbox.python
+        output = run(argument, self.settings.tool_timeout_s)
+        moved = self.conversation.moves_in_open_call
+        return self._with_position(output) if moved or output.timed_out else output
+
+    def ending(self) -> EndReason | None:
+        turns = self.conversation.turns
+        if self.game.outcome():
+            return EndReason.FINISHED
+        if not turns:
+            return None
+        if turns[-1].timed_out:
+            # The recovery call is granted even when the calls are spent.
+            return EndReason.TIMEOUT if any(turn.timed_out for turn in turns[:-1]) else None
+        if self._recovering() and not turns[-1].moves:
+            return EndReason.TIMEOUT
+        if turns[-1].idle and (self.strict or (len(turns) > 1 and turns[-2].idle)):
+            return EndReason.NO_ACTION
+        return EndReason.BUDGET if self.conversation.calls_left(self) <= 0 else None
+
+    def notice(self) -> str:
+        lines = [STATE_LOST] if self.state_lost else []
+        self.state_lost = False
+        for turn in self.conversation.turns[-1:]:
+            if turn.timed_out:
+                lines.append(RECOVER)
+            elif turn.idle:
+                lines += [CUT_OFF if turn.reply.truncated else "", REMINDER, self.game.view()]
+        lines.append(f"Model calls left: {max(self.conversation.calls_left(self), 1)}.")
+        return "\n".join(filter(None, lines))
+
+    def _recovering(self) -> bool:
+        turns = self.conversation.turns
+        return len(turns) > 1 and turns[-2].timed_out
+
+    def _with_position(self, output: Output) -> Output:
+        lines = [output.text]
+        if self.conversation.moves_in_open_call and (reply := self.state.moves[-1].opponent_action):
+            lines.append(f"The opponent answered {reply}.")
+        text = "\n".join(filter(None, [*lines, self.game.view()]))
+        return Output(text, output.failed, output.timed_out)

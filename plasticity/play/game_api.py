@@ -1,0 +1,38 @@
+"""The functions through which the agent's code sees and plays a game."""
+
+from collections.abc import Callable
+
+from pydantic import JsonValue
+
+from plasticity.core.environment import Environment, Game
+from plasticity.core.errors import IllegalAction
+from plasticity.core.records import Move
+from plasticity.sandbox.socket_service import Functions
+
+MAX_ACTION_LENGTH = 10_000
+
+
+def shell_commands(environment: Environment) -> dict[str, str]:
+    """`game submit_action c3` in the shell is `submit_action("c3")` in Python."""
+    return {"game": ""} | ({environment.command: "submit_action"} if environment.command else {})
+
+
+def act(game: Game, action: str) -> Move:
+    if game.outcome():
+        raise IllegalAction("The episode is over.")
+    if len(action) > MAX_ACTION_LENGTH:
+        raise IllegalAction(f"An action may have at most {MAX_ACTION_LENGTH:,} characters.")
+    return game.act(action)
+
+
+def functions(game: Game, submit: Callable[[str], Move]) -> Functions:
+    def submit_action(action: str) -> JsonValue:
+        move = submit(action)
+        return game.state() | {"opponent_action": move.opponent_action}
+
+    return {
+        "get_state": game.state,
+        "view": game.view,
+        **game.api(),
+        "submit_action": submit_action,
+    }

@@ -1,0 +1,14 @@
+"""Prompts are templates, which fail on a missing variable."""
+
+import jinja2
+
+PROMPTS = jinja2.Environment(
+    loader=jinja2.PackageLoader("plasticity", "prompts"),
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+
+
+def render(name: str, **values: object) -> str:
+    return PROMPTS.get_template(f"{name}.md").render(values).strip()

@@ -1,0 +1,142 @@
+"""The findings on a team's own cases, in a buyer's words."""
+
+from collections.abc import Iterator
+
+from plasticity.analysis import advice, paired
+from plasticity.report.text.wording import dollars, figure
+from plasticity.results import stopping
+from plasticity.results.case_results import Answers, FinalTest
+from plasticity.results.study import LineageResult, StudyResults
+
+MOST_CATEGORIES = 40
+Table = tuple[str, list[str], list[list[str]]]
+
+
+def whole(value: float | None) -> str:
+    return "" if value is None else f"{round(value, 1):g}"
+
+
+def price_of_the_gain(lineage: LineageResult) -> str | None:
+    result, simulated = lineage.result, lineage.run["simulated"]
+    if not lineage.answers or not result.gain_interval:
+        return None
+    first, last = (lineage.answers.checkpoints[end]["score"] for end in (0, -1))
+    cost, (low, high) = result.learning_cost_usd, result.gain_interval
+    text = f"From {whole(first)} to {whole(last)} of 100 for {dollars(cost, simulated)}: "
+    unit = "points per dollar" if cost else "points"
+    rate, least, most = (figure(points / (cost or 1)) for points in (last - first, low, high))
+    reading = {
+        "learned": "That is a real gain on cases that it never saw.",
+        "no_reliable_change": "That could be luck.",
+        "got_worse": "It really got worse.",
+    }[result.verdict]
+    if result.verdict == "no_reliable_change" and first == last:
+        reading = "Nothing shows that the money helped."
+    return f"{text}{rate} {unit} (90% interval {least} to {most}). {reading}"
+
+
+def level_interval(score: float, cases: int) -> tuple[float, float]:
+    right = round(score * cases / 100)
+    return advice.level_bounds({str(n): float(n < right) for n in range(cases)}, paired.TAIL)
+
+
+def final_test(test: FinalTest) -> str:
+    text = (
+        f"Final test on {test.cases} sealed cases: checkpoint {test.checkpoint} of {test.run_id}"
+        f" scores {whole(test.score)}"
+    )
+    if not test.finished:
+        text = "The final test is unfinished. Run `plasticity final` again to complete it."
+    elif test.gain:
+        low, high = test.gain.interval
+        text += (
+            f", and checkpoint 0 scores {whole(test.start_score)}. The gain is"
+            f" {figure(test.gain.points)} points (90% interval {figure(low)} to {figure(high)})"
+        )
+        text += (
+            ", so it is confirmed."
+            if low > 0
+            else ", so keep checkpoint 0."
+            if high < 0
+            else ", so no gain is confirmed."
+        )
+        if test.harm:
+            text += " The harm of its mistakes is {1:g}, against {0:g}.".format(*test.harm)
+    else:
+        low, high = level_interval(test.score or 0, test.cases)
+        text += f" (90% interval {low:.0f} to {high:.0f})"
+        text += ". No later checkpoint did better on held-out cases, so keep what you began with."
+    if not test.clean:
+        text += (
+            f" This is opening {test.opening}. The sealed cases were opened more than once, so the"
+            " test is no longer clean."
+        )
+    return text
+
+
+def answer(lineage: LineageResult, found: StudyResults) -> Iterator[str]:
+    """The sentences to act on."""
+    if price := price_of_the_gain(lineage):
+        yield price
+    if lineage.advice:
+        yield f"{lineage.advice.action.capitalize()}. {lineage.advice.reason}"
+    for row in lineage.answers.fallen[:5] if lineage.answers else ():
+        harm = f", where a mistake costs {row['harm']:.3g}," if row["harm"] else ""
+        yield (
+            f"Warning: the total rose, but {row['category']}{harm} fell from {whole(row['before'])}"
+            f" to {whole(row['after'])} on its {row['cases']} cases. Check it before you ship."
+        )
+    yield from (final_test(t) for t in found.final_tests if t.run_id == lineage.run["run_id"])
+
+
+def costs(lineage: LineageResult) -> Iterator[str]:
+    if not (answers := lineage.answers):
+        return
+    simulated, staff = lineage.run["simulated"], stopping.goal_of(lineage.run).staff_cost_usd
+    apart = [f"measuring it cost {dollars(answers.evaluation_usd, simulated)}"]
+    apart += [f"the judge cost {dollars(answers.judge_usd, simulated)}"] * bool(answers.judge_usd)
+    apart += [f"staff time cost {dollars(staff)}"] if staff is not None else []
+    yield f"Apart from the learning, {', and '.join(apart)}."
+    if answers.checkpoints[1:]:
+        first, last = (1000 * (answers.checkpoints[end]["usd_per_case"] or 0) for end in (0, -1))
+        yield (
+            f"Answering 1,000 cases cost {dollars(first)} at the start, and costs"
+            f" {dollars(last, simulated)} now."
+        )
+
+
+def tables(answers: Answers) -> Iterator[Table]:
+    yield (
+        "Each version",
+        ["checkpoint", "score", "cases", "harm per 100", "tokens a case", "1,000 cases cost"],
+        [
+            [
+                *(str(row["checkpoint"]), whole(row["score"]), str(row["cases"])),
+                *(whole(row["harm_per_100"]), f"{row['tokens_per_case'] or 0:,.0f}"),
+                dollars(1000 * (row["usd_per_case"] or 0)),
+            ]
+            for row in answers.checkpoints
+        ],
+    )
+    left_out = len(answers.categories) - MOST_CATEGORIES
+    yield (
+        "By category" + (f", without {left_out} more" if left_out > 0 else ""),
+        ["category", "cases", "harm of a mistake", "first score", "last score"],
+        [
+            [row["category"][:60], *(whole(row[k]) for k in ("cases", "harm", "before", "after"))]
+            for row in answers.categories[:MOST_CATEGORIES]
+        ],
+    )
+    yield (
+        "Commonest mistakes",
+        ["right answer", "it said", "at first", "at last"],
+        [
+            [
+                row["label"][:60],
+                (row["answer"] or "(nothing)")[:60],
+                str(row["before"]),
+                str(row["after"]),
+            ]
+            for row in answers.confusions
+        ],
+    )

@@ -1,0 +1,40 @@
+"""The order in which the findings are told, in the terminal and at the top of the page."""
+
+from collections.abc import Iterator
+
+from plasticity.report.text import case_wording, round_wording, rule_wording, wording
+from plasticity.results.study import StudyResults
+
+
+def opening(found: StudyResults) -> list[str]:
+    """With one lineage on a team's own cases, its answer is the whole headline."""
+    alone = len(found.lineages) == 1
+    priced = alone and case_wording.price_of_the_gain(found.lineages[0])
+    answers = [
+        sentence if alone else f"{lineage.run['run_id']}: {sentence}"
+        for lineage in found.lineages
+        for sentence in case_wording.answer(lineage, found)
+    ]
+    return [*([] if priced else wording.headlines(found)), *answers, *wording.never_changed(found)]
+
+
+def paragraphs(found: StudyResults) -> Iterator[str]:
+    yield from opening(found)
+    for lineage in found.lineages:
+        result = lineage.result
+        gain = wording.spread(result.gain_points, result.gain_interval)
+        ending = f", gain {gain} points." if gain else "."
+        verdict = f"{result.run_id}: {wording.verdict(result)}{ending}"
+        yield "\n  ".join([verdict, *wording.remarks(lineage), *case_wording.costs(lineage)])
+    yield from map(wording.comparison, found.comparisons)
+    selected = round_wording.by_lineage(found)
+    for run_id, rounds in selected.items():
+        lines = [*map(round_wording.headline, rounds), round_wording.retest(found, run_id)]
+        yield "\n  ".join([f"{run_id}, under the {rounds[0]['rule']} rule:", *lines])
+    yield from (wording.ablation(each) for each in found.ablations if each.run_id not in selected)
+    yield from wording.combined(found)
+    for diagnosis in found.diagnoses:
+        yield f"Diagnosis of {diagnosis.run_id}: {next(rule_wording.diagnosis(diagnosis))}"
+    for audit in found.audits:
+        yield f"Audit of {audit['run_id']}: {next(rule_wording.audit(audit, False))}"
+    yield "\n".join([wording.bill(found.money), wording.trouble(found), *wording.notes(found)])

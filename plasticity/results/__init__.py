@@ -1,0 +1,1 @@
+"""Typed results, read from the SQL views."""

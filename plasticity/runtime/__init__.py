@@ -1,0 +1,1 @@
+"""A study that is open for spending: checks, coordination and workers."""

@@ -1,0 +1,132 @@
+"""Refuse whatever would fail later, before anything is written or paid for."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from plasticity import inventory
+from plasticity.config.settings import Study
+from plasticity.core.environment import Game
+from plasticity.core.errors import BadInput
+from plasticity.harnesses.versions import version
+from plasticity.inventory import agent_config
+from plasticity.models import prices
+from plasticity.models.client import APIS, api_key
+from plasticity.sandbox import backends
+from plasticity.sandbox.verifier import Verifier
+from plasticity.storage import start_files
+from plasticity.storage.layout import Folder
+from plasticity.storage.manifest import Manifest, read_manifest, refuse_changes
+from plasticity.util import files
+from plasticity.util.stop_signal import StopSignal
+
+
+def preflight(
+    study: Study,
+    folder: Folder,
+    no_sandbox: bool,
+    runs_code: bool = True,
+    allow_new_version: bool = False,
+) -> Manifest:
+    folder.refuse_foreign_files()
+    is_new = not folder.manifest_file.exists()
+    frozen = Manifest(study=study, tariffs={}) if is_new else read_manifest(folder)
+    refuse_changes(frozen.study, study, folder)
+    check_given(study, [folder.root], is_new)
+    fingerprints = fingerprints_of(study)
+    for setting in (s for s, was in frozen.fingerprints.items() if fingerprints[s] != was):
+        raise BadInput(
+            f"What {setting} names has been edited since {folder.root} was started, so new "
+            "results could not be compared with the old. Put it back as it was, or give --out "
+            "a new folder."
+        )
+    study.environment.check()
+    study.environment.review(study.seed)
+    models, tariffs = study.models(), dict(frozen.tariffs)
+    keys = {name: api_key(model) for name, model in models.items()}
+    versions = versions_of(study, frozen, allow_new_version) if runs_code else frozen.versions
+    problem = backends.problem() if runs_code else None
+    if problem and not no_sandbox and not all(model.simulated for model in models.values()):
+        raise BadInput(
+            f"A model's code needs a sandbox, and {problem}\n"
+            "To let that code run with your own rights instead, pass --no-sandbox."
+        )
+    if is_new:
+        rehearse(study, sandboxed=not problem)
+    for name in models.keys() - tariffs:
+        tariffs[name] = prices.find_tariff(models[name], APIS[models[name].api].headers(keys[name]))
+    return Manifest(
+        study=study,
+        tariffs=tariffs,
+        sandboxed=not problem,
+        ever_unconfined=frozen.ever_unconfined or bool(problem),
+        fingerprints=fingerprints,
+        versions=versions,
+    )
+
+
+def sandbox_policy(study: Study, sandboxed: bool = True) -> backends.SandboxPolicy:
+    isolation = backends.NATIVE if sandboxed else backends.Isolation.NONE
+    return backends.SandboxPolicy(isolation, study.environment.programs(), study.sandbox_folders)
+
+
+def check_given(study: Study, records: Sequence[Path] = (), is_new: bool = True) -> None:
+    """What the agent is given must exist, and hold no right answers and none of the records."""
+    for shared in study.sandbox_folders:
+        if not Path(shared).is_dir():
+            raise BadInput(
+                f"sandbox_folders names {shared}, which is not a folder. Make it, or take it off"
+                " the list."
+            )
+    given = [*study.sandbox_folders, *(each.harness.folder for each in study.conditions.values())]
+    # The start is copied into the folder, so that an export may later replace the original.
+    start = study.start_from if is_new else None
+    for source in filter(None, [*given, *(start if isinstance(start, list) else [start])]):
+        start_files.refuse_answers(Path(source), [*study.environment.files(), *records])
+    with tempfile.TemporaryDirectory() as root:
+        for name, path in start_files.read(start).items() if start else ():
+            if name in (*agent_config.HOOK_FILES, agent_config.MCP_FILE):
+                inventory.write(Path(root), name, path.read_bytes())
+        try:
+            agent_config.read(Path(root), "")
+        except agent_config.InvalidAgentConfig as error:
+            raise BadInput(f"start_from: {error}") from None
+
+
+def fingerprints_of(study: Study) -> dict[str, str]:
+    environment = study.environment
+    setting = " or ".join(f"environment.{key}" for key in environment.paths) or "[environment]"
+    return {setting: environment.fingerprint()}
+
+
+def versions_of(study: Study, frozen: Manifest, allow_new: bool) -> dict[str, list[str]]:
+    versions = {}
+    for name, condition in study.conditions.items():
+        if condition.harness.kind == "builtin":
+            continue
+        now, before = (
+            version(condition.harness, sandbox_policy(study)),
+            frozen.versions.get(name, []),
+        )
+        if before and before[-1] != now and not allow_new:
+            raise BadInput(
+                f"The study ran with {condition.harness.kind} {before[-1]}, and this is {now}. A "
+                "change in score could come from that. Put the old version back, or go on with: "
+                "plasticity run STUDY --out DIR --allow-new-version"
+            )
+        versions[name] = before if before[-1:] == [now] else [*before, now]
+    return versions
+
+
+def rehearse(study: Study, sandboxed: bool = True) -> None:
+    root = Path(tempfile.mkdtemp(prefix="plasticity-"))
+
+    def runner_for(game: Game) -> Verifier:
+        with files.new_folder(root / "app") as workspace:
+            game.write_starting_files(workspace)
+        return Verifier(sandbox_policy(study, sandboxed), StopSignal(), root / "app")
+
+    try:
+        study.environment.rehearse(runner_for)
+    finally:
+        files.remove_tree(root)

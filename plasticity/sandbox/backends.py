@@ -1,0 +1,193 @@
+"""The command line that confines a program: bubblewrap on Linux, Seatbelt on macOS."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cache
+from pathlib import Path
+
+from plasticity.core.errors import BadInput
+
+GUEST = Path(__file__).resolve().parent / "guest"
+PYTHON_HOME = Path(sys.base_prefix).resolve()
+PYTHON = Path(sys.executable).resolve()
+# Not the whole of /usr: projects and game programs live in /usr/src, /usr/local and /usr/games.
+SYSTEM_FOLDERS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share")
+SYSTEM_FILES = ("/etc/alternatives", "/etc/ld.so.cache")
+
+ADDRESS_SPACE_KB = 4 * 1024**2
+FILE_KB = 256 * 1024
+KERNEL_PROCESS_LIMIT = 1024
+
+BLOCKED = """bubblewrap is installed but cannot start a sandbox here ({said}).
+- In Docker or Podman: start the container with --security-opt seccomp=unconfined \
+--security-opt apparmor=unconfined --security-opt systempaths=unconfined.
+- On Ubuntu 24.04 and later, AppArmor blocks it: load the profile bwrap-userns-restrict from the \
+package apparmor-profiles, or run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+- Elsewhere, allow user namespaces: sudo sysctl user.max_user_namespaces=15000"""
+MISSING = "bubblewrap is not installed. Install it with: sudo apt-get install bubblewrap"
+
+
+class Isolation(StrEnum):
+    BUBBLEWRAP = "bubblewrap"
+    SEATBELT = "Seatbelt"
+    NONE = "none"
+
+
+NATIVE = Isolation.SEATBELT if sys.platform == "darwin" else Isolation.BUBBLEWRAP
+
+
+@dataclass(frozen=True)
+class Mount:
+    """A host folder, which commands find in the environment variable of this name."""
+
+    variable: str
+    path: Path
+    writable: bool = False
+
+
+@dataclass(frozen=True)
+class SandboxPolicy:
+    isolation: Isolation
+    hidden: Sequence[str] = ()
+    # The user's own programs and libraries. They are read-only, and keep their paths.
+    shared: Sequence[str] = ()
+    # For whole programs: Node and Rust reserve vast address space, and some refuse to be root.
+    for_programs: bool = False
+
+    def inside(self, mount: Mount) -> str:
+        if self.isolation is Isolation.BUBBLEWRAP:
+            return f"/{mount.variable.lower()}"
+        return str(mount.path.resolve())
+
+    @property
+    def python(self) -> str:
+        moved = self.isolation is Isolation.BUBBLEWRAP and Path("/usr") != PYTHON_HOME
+        return "/opt/python/bin/python3" if moved else str(PYTHON)
+
+    def variables(self, mounts: Sequence[Mount]) -> dict[str, str]:
+        folders = {mount.variable: self.inside(mount) for mount in mounts}
+        scratch = folders.get("SCRATCH", "/tmp")
+        programs = [folders.get("CONTROL"), *(f"{folder}/bin" for folder in self.shared)]
+        programs += [str(Path(self.python).parent), "/usr/bin", "/bin"]
+        return folders | {
+            "PATH": ":".join(filter(None, programs)),
+            "HOME": folders.get("HOME", scratch),
+            "TMPDIR": scratch,
+            "LANG": "C.UTF-8",
+            "PYTHONDONTWRITEBYTECODE": "1",
+            "PYTHONHASHSEED": "0",
+            "LD_LIBRARY_PATH": str(Path(self.python).parent.with_name(sys.platlibdir)),
+        }
+
+    def command(self, mounts: Sequence[Mount], cwd: str, argv: Sequence[str]) -> list[str]:
+        limits = f"ulimit -c 0 -f {FILE_KB}"
+        if not self.for_programs:
+            limits += f"; ulimit -v {ADDRESS_SPACE_KB}"
+        if self.isolation is Isolation.BUBBLEWRAP:
+            limits += f"; ulimit -u {KERNEL_PROCESS_LIMIT}"
+        script = f'{{ {limits}; }} 2>/dev/null; cd "$1" && shift && exec "$@"'
+        limited = ["/bin/bash", "-c", script, "bash", cwd, *argv]
+        match self.isolation:
+            case Isolation.BUBBLEWRAP:
+                return [*self._bubblewrap(mounts), *limited]
+            case Isolation.SEATBELT:
+                return [*self._seatbelt(mounts), *limited]
+            case Isolation.NONE:
+                return limited
+
+    def _bubblewrap(self, mounts: Sequence[Mount]) -> list[str]:
+        arguments = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--die-with-parent"]
+        arguments += ["--new-session", "--cap-drop", "ALL", "--hostname", "sandbox"]
+        arguments += (
+            ["--unshare-user", "--uid", "1000", "--gid", "1000"] if self.for_programs else []
+        )
+        arguments += [*system_mounts(), "--proc", "/proc", "--dev", "/dev"]
+        for program in map(os.path.realpath, self.hidden):
+            if program.startswith(tuple(f"/usr/{folder}/" for folder in SYSTEM_FOLDERS)):
+                arguments += ["--ro-bind", "/dev/null", program]
+        for mount in mounts:
+            bind = "--bind" if mount.writable else "--ro-bind"
+            # Every writable place is a watched folder, so that no write escapes the disk limit.
+            aliases = ["/tmp", "/dev/shm"] if mount.variable == "SCRATCH" else []
+            for target in (self.inside(mount), *aliases):
+                arguments += [bind, str(mount.path.resolve()), target]
+        for folder in self._shared_folders():
+            arguments += ["--ro-bind", folder, folder]
+        return [*arguments, "--remount-ro", "/dev", "--remount-ro", "/"]
+
+    def _shared_folders(self) -> list[str]:
+        """A virtual environment is of no use without the Python that it was made from."""
+        pythons = [Path(folder, "bin/python") for folder in self.shared]
+        homes = {python.resolve().parents[1] for python in pythons if python.is_symlink()}
+        return [*map(str, sorted(homes - {Path("/usr")})), *self.shared]
+
+    def _seatbelt(self, mounts: Sequence[Mount]) -> list[str]:
+        arguments = ["/usr/bin/sandbox-exec", "-D", f"PYTHON={PYTHON_HOME}"]
+        rules = [(GUEST.parent / "seatbelt.sb").read_text()]
+        for mount in mounts:
+            arguments += ["-D", f"{mount.variable}={mount.path.resolve()}"]
+            rights = "file-read* file-write*" if mount.writable else "file-read*"
+            rules.append(f'(allow {rights} (subpath (param "{mount.variable}")))')
+            if mount.variable == "CONTROL":
+                rules.append('(allow network-outbound (subpath (param "CONTROL")))')
+        for number, folder in enumerate(self._shared_folders()):
+            arguments += ["-D", f"SHARED{number}={folder}"]
+            rules.append(f'(allow file-read* (subpath (param "SHARED{number}")))')
+        for number, program in enumerate(self.hidden):
+            arguments += ["-D", f"HIDDEN{number}={os.path.realpath(program)}"]
+            rules.append(f'(deny file-read* process-exec (literal (param "HIDDEN{number}")))')
+        return [*arguments, "-p", "\n".join(rules)]
+
+
+@cache
+def system_mounts() -> list[str]:
+    """System programs and a bare Python. Installed packages, this one among them, are hidden."""
+    shown = {Path("/usr", folder): Path("/usr", folder) for folder in SYSTEM_FOLDERS}
+    arguments = []
+    for top in (Path("/", folder) for folder in SYSTEM_FOLDERS):
+        if top.is_symlink():
+            arguments += ["--symlink", str(top.readlink()), str(top)]
+        else:
+            shown[top] = top
+    shown |= {Path(file): Path(file) for file in SYSTEM_FILES}
+    if Path("/usr") != PYTHON_HOME:
+        shown[PYTHON] = Path("/opt/python/bin/python3")
+        shown[PYTHON_HOME / sys.platlibdir] = Path("/opt/python", sys.platlibdir)
+        arguments += ["--symlink", "python3", "/opt/python/bin/python"]
+    for source, target in shown.items():
+        if source.exists():
+            arguments += ["--ro-bind", str(source), str(target)]
+        for packages in source.glob("python*/*-packages"):
+            if packages.resolve() == packages:
+                mask = str(target / packages.relative_to(source))
+                arguments += ["--tmpfs", mask, "--remount-ro", mask]
+    return arguments
+
+
+def refuse_without_bubblewrap(subject: str) -> None:
+    """For what needs its own network and its own paths, which only bubblewrap gives."""
+    if said := problem() if NATIVE is Isolation.BUBBLEWRAP else "this machine is not Linux.":
+        raise BadInput(f"{subject} runs only inside bubblewrap, and {said}")
+
+
+def problem() -> str | None:
+    """Why this machine cannot confine code, and how to mend it. None if it can."""
+    if NATIVE is Isolation.BUBBLEWRAP and not shutil.which("bwrap"):
+        return MISSING
+    policy = SandboxPolicy(NATIVE)
+    command = policy.command([], "/", [policy.python, "-S", "-c", "import json, socket"])
+    try:
+        trial = subprocess.run(command, env=policy.variables([]), capture_output=True, timeout=60)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return f"{NATIVE} cannot run: {error}"
+    if trial.returncode == 0:
+        return None
+    said = trial.stderr.decode(errors="replace").strip()[-300:]
+    return (
+        BLOCKED.format(said=said) if NATIVE is Isolation.BUBBLEWRAP else f"Seatbelt failed: {said}"
+    )

@@ -1,0 +1,109 @@
+"""Limits that the host enforces itself, because the kernel's do not bind root or add up."""
+
+import os
+import signal
+import subprocess
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+MEMORY_BYTES = 2 * 1024**3
+PROCESSES = 128
+DISK_BYTES = 512 * 1024**2
+DISK_FILES = 20_000
+OUTPUT_BYTES = 512 * 1024**2
+SHOWN_HEAD, SHOWN_TAIL = 15_000, 5_000
+LISTS_CHILDREN = Path("/proc/thread-self/children").exists()
+
+Process = subprocess.Popen[bytes]
+
+
+class BoundedOutput:
+    """The start and the end of a command's output, in constant memory."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._head = self._tail = b""
+
+    def add(self, chunk: bytes) -> None:
+        self.size += len(chunk)
+        room = SHOWN_HEAD - len(self._head)
+        self._head += chunk[:room]
+        self._tail = (self._tail + chunk[room:])[-SHOWN_TAIL:]
+
+    def text(self) -> str:
+        cut = self.size - len(self._head) - len(self._tail)
+        notice = f"\n[output cut: {cut:,} bytes are left out here]\n".encode() if cut else b""
+        return (self._head + notice + self._tail).decode(errors="replace").replace("\0", "\ufffd")
+
+
+def process_tree(process: Process) -> list[psutil.Process]:
+    members: list[psutil.Process] = []
+    with suppress(psutil.Error):
+        members.append(psutil.Process(process.pid))
+        if not LISTS_CHILDREN:
+            return members + members[0].children(recursive=True)
+    # psutil reads every process of the machine, so a study's work would grow with the square of
+    # its concurrency.
+    for member in members:
+        for pid in children(member.pid):
+            with suppress(psutil.Error):
+                members.append(psutil.Process(pid))
+    return members
+
+
+def children(pid: int) -> list[int]:
+    """Processes and their threads may end while they are read."""
+    found: list[int] = []
+    with suppress(OSError):
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            with suppress(OSError):
+                found += map(int, (thread / "children").read_bytes().split())
+    return found
+
+
+def send_signal(members: Iterable[psutil.Process], number: signal.Signals) -> None:
+    for member in members:
+        with suppress(psutil.Error):
+            member.send_signal(number)
+
+
+def kill(process: Process) -> None:
+    if process.poll() is None:
+        send_signal(reversed(process_tree(process)), signal.SIGKILL)
+    # Without a sandbox, orphans are reached only through their process group.
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def exceeded_limit(process: Process, writable: Iterable[Path]) -> str | None:
+    """The limit that a running command has passed, if any."""
+    members = process_tree(process)
+    if len(members) > PROCESSES:
+        return f"it started more than {PROCESSES} processes"
+    memory = 0
+    for member in members:
+        with suppress(psutil.Error):
+            memory += member.memory_info().rss
+    if memory > MEMORY_BYTES:
+        return f"it used more than {MEMORY_BYTES >> 30} GB of memory"
+    if any(map(exceeds_disk_limit, writable)):
+        return f"its folders hold more than {DISK_BYTES >> 20} MB or {DISK_FILES:,} files"
+    return None
+
+
+def exceeds_disk_limit(root: Path) -> bool:
+    size = count = 0
+    pending = [str(root)]
+    while pending and size <= DISK_BYTES and count <= DISK_FILES:
+        # Files come and go while the command runs.
+        with suppress(OSError):
+            for entry in os.scandir(pending.pop()):
+                count += 1
+                size += entry.stat(follow_symlinks=False).st_blocks * 512
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(entry.path)
+    return size > DISK_BYTES or count > DISK_FILES

@@ -1,0 +1,1 @@
+"""The study folder: its layout, manifest, journals, ledger and drawn items."""

@@ -1,0 +1,62 @@
+"""One append-only file for each episode and each reflection attempt."""
+
+import threading
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from plasticity.core.errors import PlasticityError
+from plasticity.core.records import Ended, Event
+from plasticity.util import files
+
+EVENT: TypeAdapter[Event] = TypeAdapter(Event)
+
+
+def parse(path: Path, line: bytes) -> Event:
+    try:
+        return EVENT.validate_json(line)
+    except ValidationError:
+        raise PlasticityError(
+            f"{path} holds a line that is not a journal record. Restore the file, or move it "
+            "away to play that episode again."
+        ) from None
+
+
+def read(path: Path) -> list[Event]:
+    return [parse(path, line) for line in files.whole_lines(path)]
+
+
+def first_event(path: Path) -> Event | None:
+    return next((parse(path, line) for line in files.whole_lines(path)), None)
+
+
+def last_event(path: Path) -> Event | None:
+    line = files.last_line(path) if path.exists() else b""
+    return parse(path, line) if line else None
+
+
+def ending(path: Path) -> Ended | None:
+    last = last_event(path)
+    return last if isinstance(last, Ended) else None
+
+
+class Journal:
+    """The writing end. Only the episode's one owner may open it."""
+
+    def __init__(self, path: Path) -> None:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        lines = list(files.whole_lines(path))
+        files.cut_to(path, sum(map(len, lines)))
+        self.path = path
+        self._lock = threading.Lock()
+        self.events = [parse(path, line) for line in lines]
+
+    @property
+    def ended(self) -> Ended | None:
+        last = self.events[-1] if self.events else None
+        return last if isinstance(last, Ended) else None
+
+    def append(self, *events: Event) -> None:
+        with self._lock:
+            files.append_line(self.path, "\n".join(event.model_dump_json() for event in events))
+            self.events += events

@@ -1,0 +1,162 @@
+"""The study's money. Each call reserves its worst case here before it is sent."""
+
+import threading
+import time
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated
+
+from pydantic import Field, TypeAdapter, ValidationError
+
+from plasticity.core.errors import BudgetStop, PlasticityError
+from plasticity.core.records import Account, Reservation, Settlement
+from plasticity.util import files, locks
+from plasticity.util.stop_signal import StopSignal
+
+Entry = Reservation | Settlement
+ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="type")])
+ROUNDING_USD = 1e-9
+POLL_S = 0.05
+
+
+def parse(path: Path, line: bytes) -> Entry:
+    try:
+        return ENTRY.validate_json(line)
+    except ValidationError:
+        raise PlasticityError(
+            f"{path} holds a line that is not a ledger record, so the spend is unknown. "
+            "Restore the file or remove that line."
+        ) from None
+
+
+@dataclass
+class Totals:
+    billed_usd: float = 0
+    unanswered_usd: float = 0
+    open: dict[str, Reservation] = field(default_factory=dict)
+    paused_until: float = 0
+    # A provider that charges more than a call's worst case raises every later reservation.
+    markup: float = 1
+    least_reservation_usd: float = 0
+
+    @property
+    def committed_usd(self) -> float:
+        """What counts against the cap."""
+        reserved = sum(reservation.reserved_usd for reservation in self.open.values())
+        return self.billed_usd + self.unanswered_usd + reserved
+
+    def add(self, entry: Entry) -> None:
+        if isinstance(entry, Reservation):
+            self.open[entry.call_id] = entry
+            return
+        if not (reservation := self.open.pop(entry.call_id, None)):
+            # The user removed a damaged line.
+            self.billed_usd += entry.cost_usd or 0
+            return
+        if entry.pause_s:
+            self.paused_until = max(self.paused_until, entry.at + entry.pause_s)
+        if entry.cost_usd is None:
+            self.unanswered_usd += reservation.reserved_usd
+            return
+        self.billed_usd += entry.cost_usd
+        if entry.cost_usd > reservation.reserved_usd + ROUNDING_USD:
+            self.least_reservation_usd = max(self.least_reservation_usd, entry.cost_usd)
+            if reservation.worst_case_usd:
+                self.markup = max(self.markup, entry.cost_usd / reservation.worst_case_usd)
+
+
+class Ledger:
+    """An append-only file that all processes of a study share, under one file lock."""
+
+    def __init__(self, path: Path, budget_usd: float, limit_usd: float | None = None) -> None:
+        self.path = path
+        self.is_limited = limit_usd is not None
+        self.budget_usd = budget_usd if limit_usd is None else limit_usd
+        self._totals = Totals()
+        self._offset = 0
+        self._threads = threading.Lock()
+        # Held for life: it tells the others that this ledger's open calls may still settle.
+        self._owner = uuid.uuid4().hex[:12]
+        self._owner_file(self._owner).parent.mkdir(parents=True, exist_ok=True)
+        self._alive = locks.exclusive(self._owner_file(self._owner))
+
+    def close(self) -> None:
+        self._alive.close()
+        self._owner_file(self._owner).unlink(missing_ok=True)
+
+    def totals(self) -> Totals:
+        with self._locked() as (totals, _):
+            return Totals(totals.billed_usd, totals.unanswered_usd, dict(totals.open))
+
+    def has_calls_in_flight(self) -> bool:
+        return any(each.owner == self._owner for each in self.totals().open.values())
+
+    def limit_to(self, usd: float | None) -> float:
+        """Let this process spend no more than that from now on. Returns what it may spend."""
+        committed = self.totals().committed_usd
+        if usd is not None and committed + usd < self.budget_usd:
+            self.budget_usd, self.is_limited = committed + usd, True
+        return max(self.budget_usd - committed, 0)
+
+    def reserve(self, account: Account, worst_case_usd: float, stop: StopSignal) -> Reservation:
+        """Wait until the call fits. Give up only when no open reservation can make room."""
+        while True:
+            stop.check()
+            with self._locked() as (totals, new):
+                wait_s = totals.paused_until - time.time()
+                needed = max(worst_case_usd * totals.markup, totals.least_reservation_usd)
+                fits = totals.committed_usd + needed <= self.budget_usd + ROUNDING_USD
+                if fits and wait_s <= 0:
+                    reservation = Reservation(
+                        **account.model_dump(include=set(Account.model_fields)),
+                        call_id=uuid.uuid4().hex,
+                        worst_case_usd=worst_case_usd,
+                        reserved_usd=needed,
+                        owner=self._owner,
+                    )
+                    new.append(reservation)
+                    return reservation
+                if not fits and not any(map(self._is_alive, self._open_owners())):
+                    cap = "--budget" if self.is_limited else f"the ${self.budget_usd:g} budget"
+                    raise BudgetStop(
+                        f"The next call could cost up to ${needed:.4f}, and only "
+                        f"${max(self.budget_usd - totals.committed_usd, 0):.4f} of {cap} is left."
+                    )
+            stop.sleep(max(wait_s, POLL_S))
+
+    def settle(self, settlement: Settlement) -> None:
+        """Settling twice is harmless, so a resume can settle whatever its journal shows."""
+        with self._locked() as (totals, new):
+            if settlement.call_id in totals.open:
+                new.append(settlement)
+
+    @contextmanager
+    def _locked(self) -> Iterator[tuple[Totals, list[Entry]]]:
+        """Yields the totals, and a list for new entries. Those are on the disk when it ends."""
+        new: list[Entry] = []
+        with self._threads, locks.exclusive(self.path) as file:
+            # Every call passes here twice, so the file that is locked is also the one read.
+            file.seek(self._offset)
+            for line in file:
+                if line.endswith(b"\n"):
+                    self._totals.add(parse(self.path, line))
+                    self._offset += len(line)
+                else:
+                    file.truncate(self._offset)
+            yield self._totals, new
+            file.writelines(entry.model_dump_json().encode() + b"\n" for entry in new)
+        # Under the lock, every call would also wait for the other calls' flushes.
+        if new:
+            files.flush(self.path)
+
+    def _open_owners(self) -> set[str]:
+        return {reservation.owner for reservation in self._totals.open.values()}
+
+    def _owner_file(self, owner: str) -> Path:
+        return self.path.with_name("owners") / owner
+
+    def _is_alive(self, owner: str) -> bool:
+        return owner == self._owner or locks.is_held(self._owner_file(owner))

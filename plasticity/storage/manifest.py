@@ -1,0 +1,160 @@
+"""The settings and prices that are frozen in a study folder, and which of them may change."""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from plasticity.config.settings import HARNESS_PATHS, LOOPBACK, STUDY_PATHS, Price, Study
+from plasticity.core.errors import BadInput
+from plasticity.core.records import Record
+from plasticity.storage.layout import FORMAT_VERSION, Folder
+from plasticity.util import files
+
+# Settings that cannot alter a result, so a resume may change them.
+FREE_TO_CHANGE = {
+    *("budget_usd", "checkpoints", "lineages", "concurrency", "dask", "work_pool"),
+    *("api_key_env", "timeout_s", "retries", "stream", "cache"),
+    *("goal", "approve"),
+    # These may move. What they hold is compared by version.
+    *HARNESS_PATHS,
+}
+SIMULATED_NOTE = "Simulated: a scripted learner played, and its dollars were never billed."
+PROVIDER_NAMES = {
+    "openrouter.ai": "openrouter",
+    "api.anthropic.com": "anthropic",
+    "api.openai.com": "openai",
+}
+
+
+class Tariff(Record):
+    """A model's frozen prices. Each tier applies to prompts longer than its token count."""
+
+    price: Price
+    tiers: dict[int, Price] = {}
+    source: str
+    # What the providers that a router may choose from charge. Only reservations use these.
+    routes: list[Price] = []
+
+
+class Manifest(Record):
+    format_version: int = FORMAT_VERSION
+    study: Study
+    tariffs: dict[str, Tariff]
+    sandboxed: bool = True
+    ever_unconfined: bool = False
+    # What the user's files held when the study began, by the setting that names them.
+    fingerprints: dict[str, str] = {}
+    # Every version of an outside agent that has run, by condition. The last is the current one.
+    versions: dict[str, list[str]] = {}
+
+    def lineage_row(self, run_id: str) -> dict[str, object]:
+        """A row of `landed.lineages`, saved so that reading needs no environment's code."""
+        study, environment = self.study, self.study.environment
+        name = study.runs()[run_id]
+        condition, table = study.conditions[name], environment.model_dump()
+        notes = [SIMULATED_NOTE if condition.model.simulated else None, environment.caveat()]
+        notes.append("The agent's code ran without a sandbox." if self.ever_unconfined else None)
+        versions = self.versions.get(name, [])
+        notes.append("The agent's program changed during the study." if versions[1:] else None)
+        settings = study.model_dump(mode="json", exclude={"conditions", "dask", "work_pool"})
+        settings |= condition.model_dump(mode="json")
+        # These settings are published, so they keep no path of this machine.
+        settings |= file_names(settings, STUDY_PATHS)
+        settings["harness"] |= file_names(settings["harness"], HARNESS_PATHS)
+        settings["environment"] |= file_names(table, environment.paths)
+        return {
+            "run_id": run_id,
+            "game": environment.kind,
+            "study": study.name,
+            "condition": name,
+            "model": condition.model.name,
+            "api": condition.model.api,
+            "harness": condition.harness.kind,
+            "harness_version": ", then ".join(versions) or None,
+            "provider": PROVIDER_NAMES.get(condition.model.host, condition.model.host),
+            "effort": condition.actor.effort or "default",
+            "reflect_effort": condition.reflection.effort or "default",
+            "reflection_feedback": condition.reflection.feedback,
+            "held_out": environment.held_out,
+            "rounds": study.checkpoints,
+            "games_per_checkpoint": {split: table[split] for split in ("train", "id", "ood")},
+            "train_id_levels": table.get("levels", []),
+            "ood_levels": table.get("ood_levels", []),
+            "actor_max_calls": condition.actor.max_calls,
+            "reflection_max_calls": condition.reflection.max_calls,
+            "reflection_max_attempts": condition.reflection.max_attempts,
+            "simulated": condition.model.simulated,
+            "note": " ".join(filter(None, notes)),
+            "scored_split": environment.scored_split,
+            "score_scale": environment.scale,
+            "budget_usd": study.budget_usd,
+            "own_cases": environment.is_private(),
+            "failure_guide": environment.failure_guide,
+            "settings": json.dumps(settings | {"tariff": self.tariffs[name].model_dump()}),
+        }
+
+
+def file_names(table: dict[str, Any], keys: Sequence[str]) -> dict[str, Any]:
+    def name(path: Any) -> Any:
+        if isinstance(path, dict):
+            return path | file_names(path, ["file"])
+        return list(map(name, path)) if isinstance(path, list) else path and Path(path).name
+
+    return {key: name(table[key]) for key in keys}
+
+
+def read_manifest(folder: Folder) -> Manifest:
+    raw = folder.raw_manifest()
+    if "imported_from" in raw:
+        raise BadInput(f"{folder.root} was imported. It can be read, but nothing can run in it.")
+    return Manifest.model_validate(raw)
+
+
+def freeze(folder: Folder, manifest: Manifest) -> None:
+    lineages = [manifest.lineage_row(run_id) for run_id in manifest.study.runs()]
+    frozen = manifest.model_dump(mode="json") | {"lineages": lineages}
+    files.write_whole(folder.manifest_file, json.dumps(frozen, indent=2))
+
+
+def refuse_changes(frozen: Study, wanted: Study, folder: Folder) -> None:
+    before, after = dict(results_settings(frozen)), dict(results_settings(wanted))
+    changes = [
+        f"condition {name} was removed" for name in frozen.conditions.keys() - wanted.conditions
+    ]
+    # A change above the conditions shows in each of them, and is named once.
+    changes += dict.fromkeys(
+        f"{key.split('/')[-1]} was {value!r} and is now {after[key]!r}"
+        for key, value in before.items()
+        if after.get(key, value) != value
+    )
+    if frozen.judge and not wanted.judge:
+        changes.append("[judge] was removed")
+    # Fewer checkpoints would let a study that was ended at a lucky moment pass for a whole one.
+    for key in ("lineages", "checkpoints"):
+        if (now := getattr(wanted, key)) < (was := getattr(frozen, key)):
+            changes.append(f"{key} was {was} and is now {now}")
+    if changes:
+        raise BadInput(
+            f"{folder.root} was started with other settings: {'; '.join(changes)}. "
+            "Change them back, or give --out a new folder."
+        )
+
+
+def results_settings(study: Study) -> Iterator[tuple[str, object]]:
+    """Every setting that could alter a result, by name."""
+    table = study.model_dump()
+    sections = {"": table, "environment.": table.pop("environment")}
+    # The user's files may move. What they hold is compared by fingerprint.
+    table |= file_names(table, STUDY_PATHS)
+    for key in study.environment.paths:
+        del sections["environment."][key]
+    if judge := table.pop("judge"):
+        sections["judge."] = judge | {"base_url": None}
+    for name, condition in table.pop("conditions").items():
+        model = study.conditions[name].model
+        # A local server may come back on another port.
+        condition["model"]["base_url"] = "loopback" if model.host in LOOPBACK else model.url
+        sections |= {f"{name}/{section}.": values for section, values in condition.items()}
+    for prefix, values in sections.items():
+        yield from ((prefix + k, v) for k, v in values.items() if k not in FREE_TO_CHANGE)

@@ -1,0 +1,184 @@
+"""Bring the tables up to date with the study's files. Only what is new is read."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+from plasticity import inventory
+from plasticity.storage.layout import Folder
+from plasticity.store.tables import FINDINGS, Database, Row, definitions, insert, insert_json, rows
+from plasticity.util import files
+
+# Rows that wait in a transaction stay in memory, so a long landing commits as it goes.
+JOURNALS_AT_ONCE = 500
+LEDGER_LINES_AT_ONCE = 200_000
+
+
+def load_new(db: Database, folder: Folder, manifest: Row) -> None:
+    define(db)
+    db.begin()
+    lineages = [row | {"stopped": stopped(folder, row["run_id"])} for row in manifest["lineages"]]
+    if has_changed(db, "lineages", json.dumps(lineages)):
+        db.execute("DELETE FROM landed.lineages")
+        insert(db, "landed.lineages", lineages)
+    db.commit()
+    run_ids = [lineage["run_id"] for lineage in lineages]
+    # During a run, files are read in the reverse of the order in which they are written. So
+    # whatever a landed row depends on is landed with it.
+    closed = list(new_closings(db, folder, run_ids))
+    load_journals(db, folder, run_ids)
+    while load_ledger(db, folder):
+        pass
+    db.begin()
+    insert(db, "landed.closed", closed)
+    insert(db, "landed.inventories", new_inventories(db, folder, run_ids))
+    insert(db, "landed.items", list(new_items(db, folder, lineages[0]["game"])))
+    for table in FINDINGS:
+        load_findings(db, folder, run_ids, table)
+    load_fits(db)
+    db.commit()
+
+
+def stopped(folder: Folder, run_id: str) -> str | None:
+    reasons = (path for path in (folder.goal_met(run_id), folder.stop_file) if path.exists())
+    return next((path.read_text(encoding="utf-8") for path in reasons), None)
+
+
+def define(db: Database) -> None:
+    """Another version's tables are not migrated. They are rebuilt from the journals."""
+    sql = definitions()
+    version = hashlib.sha256(sql.encode()).hexdigest()
+    has_tables = rows(db, "FROM duckdb_tables() WHERE table_name = 'progress'")
+    if not has_tables or reached(db, "definitions") != version:
+        db.execute(f"DROP SCHEMA IF EXISTS landed CASCADE; {sql}")
+        mark(db, "definitions", version)
+
+
+def reached(db: Database, source: str) -> str | None:
+    found = db.execute("SELECT reached FROM landed.progress WHERE source = ?", [source]).fetchone()
+    return found[0] if found else None
+
+
+def mark(db: Database, source: str, value: str) -> None:
+    db.execute("INSERT OR REPLACE INTO landed.progress VALUES (?, ?)", [source, value])
+
+
+def has_changed(db: Database, source: str, text: str) -> bool:
+    digest = hashlib.sha256(text.encode()).hexdigest()
+    changed = reached(db, source) != digest
+    if changed:
+        mark(db, source, digest)
+    return changed
+
+
+def listed(directory: Path) -> list[str]:
+    """Hidden names are writes that are still under way."""
+    found = os.scandir(directory) if directory.exists() else ()
+    return sorted(entry.name for entry in found if not entry.name.startswith("."))
+
+
+def load_journals(db: Database, folder: Folder, run_ids: list[str]) -> None:
+    known = set(db.execute("SELECT run_id, episode || '.jsonl' FROM landed.episodes").fetchall())
+    paths = [
+        folder.lineage(run_id) / "journals" / name
+        for run_id in run_ids
+        for name in listed(folder.lineage(run_id) / "journals")
+        if (run_id, name) not in known and name.endswith(".jsonl")
+    ]
+    finished = [path for path in paths if b'"type":"ended"' in files.last_line(path)[:60]]
+    for start in range(0, len(finished), JOURNALS_AT_ONCE):
+        # A study with nothing new need not wait for this import.
+        from plasticity.store.episode_rows import episode_row
+
+        insert(db, "landed.episodes", map(episode_row, finished[start : start + JOURNALS_AT_ONCE]))
+
+
+def load_ledger(db: Database, folder: Folder) -> bool:
+    """Lands one batch, and says whether there was any."""
+    offset = int(reached(db, "ledger") or 0)
+    lines = files.whole_lines(folder.ledger, offset)
+    batch = [line for _, line in zip(range(LEDGER_LINES_AT_ONCE), lines, strict=False)]
+    if batch:
+        db.begin()
+        for kind in ("reservation", "settlement"):
+            tag = f'"type":"{kind}"'.encode()
+            insert_json(db, f"landed.{kind}s", (line for line in batch if tag in line))
+        mark(db, "ledger", str(offset + sum(map(len, batch))))
+        db.commit()
+    return bool(batch)
+
+
+def new_closings(db: Database, folder: Folder, run_ids: list[str]) -> Iterator[Row]:
+    known = set(db.execute("SELECT run_id, checkpoint FROM landed.closed").fetchall())
+    for run_id in run_ids:
+        for name in listed(folder.lineage(run_id) / "closed"):
+            if (run_id, checkpoint := int(name.removesuffix(".json"))) not in known:
+                closing = json.loads(folder.closed(run_id, checkpoint).read_bytes())
+                yield {"run_id": run_id, "checkpoint": checkpoint, **closing}
+
+
+def new_inventories(db: Database, folder: Folder, run_ids: list[str]) -> Iterator[Row]:
+    known = set(db.execute("SELECT run_id, checkpoint FROM landed.inventories").fetchall())
+    for run_id in run_ids:
+        for checkpoint in map(int, listed(folder.lineage(run_id) / "inventories")):
+            if (run_id, checkpoint) not in known:
+                texts = inventory.texts(folder.inventory(run_id, checkpoint))
+                held = [{"path": path, "content": text} for path, text in texts.items()]
+                yield {"run_id": run_id, "checkpoint": checkpoint, "files": held}
+
+
+def new_items(db: Database, folder: Folder, game: str) -> Iterator[Row]:
+    known = {file for (file,) in db.execute("SELECT DISTINCT file FROM landed.items").fetchall()}
+    for name in sorted(set(listed(folder.root / "items")) - known):
+        draw = json.loads((folder.root / "items" / name).read_bytes())
+        for position, item in enumerate(draw.pop("items")):
+            yield draw | item | {"file": name, "game": game, "position": position}
+
+
+def load_findings(db: Database, folder: Folder, run_ids: list[str], table: str) -> None:
+    """Unlike a journal, a file of findings can be replaced, so its time is part of its name."""
+    present = {}
+    for run_id in run_ids:
+        directory = folder.findings(table, run_id, "_").parent
+        for path in (directory / name for name in listed(directory)):
+            present[f"{run_id}/{path.name}/{path.stat().st_mtime_ns}"] = path
+    known = {row["source"] for row in rows(db, f"SELECT DISTINCT source FROM landed.{table}")}
+    if gone := list(known - present.keys()):
+        db.execute(f"DELETE FROM landed.{table} WHERE source IN (SELECT unnest(?))", [gone])
+    new = (
+        json.loads(line) | {"source": source}
+        for source in present.keys() - known
+        for line in files.whole_lines(present[source])
+    )
+    insert(db, f"landed.{table}", new)
+
+
+def load_fits(db: Database) -> None:
+    counts = "SELECT (SELECT count(*) FROM landed.closed), count(*) FROM landed.episodes"
+    if not has_changed(db, "fits", str(db.execute(counts).fetchone())):
+        return
+    fitted = {row["run_id"]: row["plasticity"] for row in rows(db, "FROM landed.fits")}
+    splits = dict(db.execute("SELECT run_id, scored_split FROM landed.lineages").fetchall())
+    for run_id, points in curve_rows(db).items():
+        shape = {
+            "split": splits[run_id],
+            "scores": [100 * point["wins"] / point["games"] for point in points],
+            "costs": [point["learning_cost_usd"] for point in points],
+        }
+        if len(points) > 1 and not shape.items() <= fitted.get(run_id, {}).items():
+            # SciPy takes longer to import than most commands take to run.
+            from plasticity.analysis import curve, paper_metrics
+
+            figures = asdict(paper_metrics.figures(curve.from_rows(points)))
+            db.execute("DELETE FROM landed.fits WHERE run_id = ?", [run_id])
+            insert(db, "landed.fits", [{"run_id": run_id, "plasticity": shape | figures}])
+
+
+def curve_rows(db: Database) -> dict[str, list[Row]]:
+    curves: dict[str, list[Row]] = {}
+    for row in rows(db, "FROM curves WHERE games > 0"):
+        curves.setdefault(row["run_id"], []).append(row)
+    return curves

@@ -1,0 +1,1 @@
+"""File, lock, text and signal helpers that know nothing of studies."""

@@ -1,0 +1,245 @@
+"""Read a table as people save it. Every cell stays text, and every row keeps its line number."""
+
+import csv
+import datetime
+import io
+import itertools
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from plasticity.core.errors import BadInput
+
+SEPARATORS = ",;\t|"
+MAX_BYTES = 500_000_000
+MAX_CELL = 1_000_000
+# Whatever stands above the header is a title, within this many rows.
+TITLE_ROWS = 50
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+
+Lines = Iterable[tuple[int, list[str]]]
+csv.field_size_limit(MAX_CELL)
+
+
+@dataclass(frozen=True)
+class Table:
+    # As the file spells them.
+    columns: list[str]
+    # Each row's cells under their `column_name`, by line number.
+    rows: dict[int, dict[str, str]]
+
+    def has(self, column: str) -> bool:
+        names = list(map(column_name, self.columns))
+        if names.count(column_name(column)) > 1:
+            raise BadInput(f"the header has two columns called {column}")
+        return column_name(column) in names
+
+
+def column_name(cell: str) -> str:
+    return re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") or cell.strip()
+
+
+def read_table(path: Path, needed: Collection[str] = (), sheet: str | None = None) -> Table:
+    """The header is the first row with the needed columns. Errors do not name the file."""
+    try:
+        if path.stat().st_size > MAX_BYTES:
+            raise BadInput(f"the file is larger than {MAX_BYTES // 10**6} MB")
+        if path.suffix.lower() in WORKBOOKS:
+            table = from_workbook(path, needed, sheet)
+        elif path.suffix.lower() == ".parquet":
+            table = from_records(parquet_records(path))
+        elif path.suffix.lower() in (".jsonl", ".ndjson"):
+            table = from_records(json_records(path.read_text(encoding="utf-8-sig")))
+        else:
+            table = from_text(path.read_text(encoding="utf-8-sig"), needed)
+    except OSError as error:
+        raise BadInput(f"it cannot be read: {error.strerror or error}") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise BadInput(f'line {line} is not UTF-8 text. Save it as "CSV UTF-8" or xlsx') from None
+    if not table.rows:
+        raise BadInput("there are no rows below the header")
+    line, last = next(reversed(table.rows.items()))
+    if next(filter(None, last.values()), "").lower().rstrip(":") in ("total", "grand total"):
+        raise BadInput(f"line {line} is a row of totals, which would be read as data. Delete it")
+    if missing := [name for name in needed if not table.has(name)]:
+        found = ", ".join(filter(None, table.columns))[:300]
+        raise BadInput(f"the header has no column {', '.join(missing)}. It has: {found}")
+    return table
+
+
+def header_rank(top: Sequence[list[str]], needed: Collection[str]) -> tuple[int, int, int]:
+    """How well some first rows make a table: needed columns, even rows, and the header's place."""
+    widths = Counter(len(cells) for cells in top if len(cells) > 1 and any(cells))
+    width, even = widths.most_common(1)[0] if widths else (1, 0)
+    filled = [sum(bool(cell.strip()) for cell in cells) for cells in top]
+    wanted = set(map(column_name, needed))
+    found = [len(wanted.intersection(map(column_name, cells))) for cells in top]
+    if any(found):
+        return max(found), even, found.index(max(found))
+    full = (n for n, cells in enumerate(top) if len(cells) >= width and filled[n] > max(filled) / 2)
+    return 0, even, next(full, 0)
+
+
+def from_text(text: str, needed: Collection[str]) -> Table:
+    if "\0" in text[:1000]:
+        raise BadInput('it is not UTF-8 text. Save it as "CSV UTF-8" or xlsx')
+
+    def rank(separator: str) -> tuple[int, int]:
+        reader = csv.reader(
+            io.StringIO(text[:MAX_CELL]), delimiter=separator, skipinitialspace=True
+        )
+        return header_rank(list(itertools.islice(reader, TITLE_ROWS)), needed)[:2]
+
+    return from_lines(text_lines(text, max(SEPARATORS, key=rank)), needed)
+
+
+def text_lines(text: str, separator: str) -> Lines:
+    # A lenient reader would let one stray quotation mark swallow the rows after it.
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    line = 1
+    try:
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise BadInput(
+            f"line {line} has an unmatched quotation mark or a huge cell ({error})"
+        ) from None
+
+
+def from_lines(lines: Lines, needed: Collection[str]) -> Table:
+    lines = iter(lines)
+    top = list(itertools.islice(lines, TITLE_ROWS))
+    if not top:
+        raise BadInput("it is empty")
+    named, _, place = header_rank([cells for _, cells in top], needed)
+    columns = [cell.strip() for cell in top[place][1]]
+    names, rows = list(map(column_name, columns)), {}
+    for line, raw in itertools.chain(top[place + 1 :], lines):
+        cells = [cell.strip() for cell in raw]
+        # Where a column is missing, that is the error to report.
+        if any(cells[len(names) :]) and named == len(set(needed)):
+            raise BadInput(
+                f"line {line} has more cells than the header. Quote any cell with a comma"
+            )
+        if any(cells) and cells != columns:
+            rows[line] = dict(itertools.zip_longest(names, cells[: len(names)], fillvalue=""))
+    return Table(columns, rows)
+
+
+def from_workbook(path: Path, needed: Collection[str], sheet: str | None) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_path(path)
+        if sheet and sheet not in book.sheet_names:
+            raise BadInput(f"it has no sheet {sheet!r}. It has: {', '.join(book.sheet_names)}")
+        sheets = {
+            name: [list(map(as_text, row)) for row in book.get_sheet_by_name(name).to_python(False)]
+            for name in ([sheet] if sheet else book.sheet_names)
+        }
+    except CalamineError as error:
+        raise BadInput(f"it cannot be read as a workbook ({error})") from None
+    ranks = {
+        name: header_rank(rows[:TITLE_ROWS], needed)[0] for name, rows in sheets.items() if rows[1:]
+    }
+    best = [name for name, rank in ranks.items() if rank == max(ranks.values())]
+    if len(best) > 1:
+        raise BadInput(f"several sheets could be meant: {', '.join(best)}. Name one as the sheet")
+    return from_lines(enumerate(sheets[best[0]] if best else [], 1), needed)
+
+
+def as_text(cell: object) -> str:
+    """A workbook keeps every number as a float, so 7 must not become 7.0."""
+    if isinstance(cell, float) and cell.is_integer():
+        return str(int(cell))
+    if isinstance(cell, bool | list | dict):
+        return json.dumps(cell, ensure_ascii=False, default=str)
+    if isinstance(cell, datetime.datetime):
+        return cell.isoformat(" ")
+    # JSON can hold half of a surrogate pair, which no file or request can.
+    return "" if cell is None or cell != cell else str(cell).encode(errors="replace").decode()
+
+
+def json_records(text: str) -> Iterator[tuple[int, dict[str, object]]]:
+    for line, raw in enumerate(text.split("\n"), 1):
+        try:
+            record = json.loads(raw.strip() or "{}", parse_float=str)
+        except (ValueError, RecursionError):
+            record = None
+        if not isinstance(record, dict):
+            raise BadInput(f"line {line} is not a JSON object")
+        yield line, record
+
+
+def parquet_records(path: Path) -> Iterable[tuple[int, dict[str, object]]]:
+    import polars
+
+    try:
+        return enumerate(polars.read_parquet(path.read_bytes()).iter_rows(named=True), 1)
+    except polars.exceptions.PolarsError as error:
+        raise BadInput(f"it cannot be read as Parquet ({str(error)[:200]})") from None
+
+
+def from_records(records: Iterable[tuple[int, dict[str, object]]]) -> Table:
+    found = {line: record for line, record in records if record}
+    names = {key: column_name(key) for key in dict.fromkeys(itertools.chain(*found.values()))}
+    rows = {
+        line: {name: as_text(record.get(key)).strip() for key, name in names.items()}
+        for line, record in found.items()
+    }
+    return Table(list(names), {line: row for line, row in rows.items() if any(row.values())})
+
+
+def digits(cell: str) -> str:
+    return re.sub(r"[\s$€£%'’]|USD", "", cell).replace("−", "-")  # noqa: RUF001
+
+
+def decimal_mark(cells: Iterable[tuple[int, str, str]], counts: Collection[str] = ()) -> str:
+    """1,234 means one thing in London and another in Paris, so other cells have to decide.
+
+    Each cell comes with its line and column. The columns in `counts` hold whole numbers.
+    """
+    votes, doubtful = set(), None
+    for line, name, cell in cells:
+        if not (marks := re.findall(r"[.,]", digits(cell))):
+            continue
+        grouped = re.fullmatch(r"-?[1-9]\d{0,2}([.,])\d{3}(\1\d{3})*", digits(cell))
+        if not grouped:
+            votes.add(marks[-1])
+        elif len(marks) > 1 or (name in counts and not cell.endswith(".000")):
+            votes.add("." if marks[0] == "," else ",")
+        elif marks[0] == ",":
+            doubtful = (
+                f"line {line}: {name} is {cell}, where the comma could mark thousands or decimals"
+            )
+    if len(votes) > 1:
+        raise BadInput("some numbers have a decimal point and others a decimal comma. Use one")
+    if doubtful and not votes:
+        raise BadInput(f"{doubtful}. Write it with a decimal point and no other mark")
+    return votes.pop() if votes else "."
+
+
+def number(cell: str, mark: str = ".") -> float:
+    """NaN if the cell holds none."""
+    try:
+        value = float(digits(cell).replace("," if mark == "." else ".", "").replace(",", "."))
+    except ValueError:
+        return math.nan
+    return value if math.isfinite(value) else math.nan
+
+
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    def inert(cell: object) -> object:
+        """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+        risky = isinstance(cell, str) and re.match(r"\s*[=+@-]|[\t\r]", cell)
+        return f"'{cell}" if risky else cell
+
+    with path.open("x", encoding="utf-8-sig", newline="") as file:
+        writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
+        writer.writerows(map(inert, row) for row in itertools.chain([header], rows))

@@ -1,0 +1,42 @@
+"""One signal that stops every thread of a run, and remembers why."""
+
+import copy
+import threading
+import time
+from collections.abc import Callable
+
+from plasticity.core.errors import Interrupted, PlasticityError
+
+# After Ctrl-C, calls in flight get this long to come back, because they are paid for.
+GRACE_S = 3.0
+
+
+class StopSignal:
+    def __init__(self, tell: Callable[[PlasticityError], None] | None = None) -> None:
+        """`tell` passes a reason on to the run's other processes."""
+        self._tell = tell
+        self.reason: PlasticityError | None = None
+        self._event = threading.Event()
+        self._abandon_at = float("inf")
+
+    def set(self, reason: PlasticityError) -> None:
+        """The first reason stands: later ones are its consequences."""
+        self.reason = self.reason or reason
+        if isinstance(reason, Interrupted):
+            self._abandon_at = min(self._abandon_at, time.monotonic() + GRACE_S)
+        self._event.set()
+        if self._tell:
+            self._tell(reason)
+
+    def check(self) -> None:
+        if self.reason:
+            raise copy.copy(self.reason)
+
+    def check_in_flight(self) -> None:
+        """Only an interruption ends work that is under way. Any other stop lets it finish."""
+        if time.monotonic() > self._abandon_at:
+            self.check()
+
+    def sleep(self, seconds: float) -> None:
+        self._event.wait(seconds)
+        self.check()
