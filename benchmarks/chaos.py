@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from plasticity.scripted import learner
-from plasticity.scripted.learner import call
+from plasticity.scripted.messages import call
 from tests.support.provider import Answer, Provider, Raw
 from tests.support.studies import COMMAND, cli, prefect, query, table, write
 

@@ -70,6 +70,7 @@ def wanderer():
 
 if __name__ == "__main__":
     Program.ask = timed_ask
+    Engine.search = lambda *arguments, search=Engine.search: timed_ask(*arguments, ask=search)
     print("| Opponent | The reference scores | Added to the program's time |\n|---|---|---|")
     hex_ = Hex(kind="hex", id=GAMES)
     drawn = hex_.draw(Split.ID, 1, 0, frozenset())

@@ -64,7 +64,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as root, open_runtime(Path(root), study) as runtime:
         started = Started(run_id=RUN, checkpoint=0, purpose="eval", episode="e", system="")
         gateway = Gateway(
-            runtime.client(RUN), Journal(runtime.folder.journal(started)), started, 10**6
+            runtime.agent_of(RUN).client, Journal(runtime.folder.journal(started)), started, 10**6
         )
         with (
             gateway_http.serving(gateway.answer) as door,

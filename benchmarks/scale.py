@@ -17,15 +17,15 @@ from playwright.sync_api import sync_playwright
 from benchmarks.timing import own_home
 from plasticity import inventory
 from plasticity.config.loader import load_study, parse_study
-from plasticity.core.records import Split
-from plasticity.learning import checkpoint, reflector
-from plasticity.play import episode as actor
+from plasticity.core.terms import Checkpoint, Split
+from plasticity.learning.edits import begin_lineage
+from plasticity.play.episode import play_episode
 from plasticity.runtime.context import open_runtime
-from plasticity.scripted.learner import call
+from plasticity.scripted.messages import call
 from plasticity.storage.draws import Draw
 from plasticity.util import files
 from tests.support.provider import Provider
-from tests.support.studies import COMMAND, table, write
+from tests.support.studies import COMMAND, episodes, table, write
 
 
 def thirteen_calls(prompt):
@@ -40,9 +40,9 @@ def build(root, times):
         Provider(thirteen_calls) as provider,
         open_runtime(root.with_name("one"), parse_study(table(provider.url))) as one,
     ):
-        reflector.begin_lineage(one, "hex_main_1")
-        episode = one.draws.episodes("hex_main_1", 0, Split.TRAIN)[0]
-        actor.play(one, episode)
+        begin_lineage(one.folder, one.study, "hex_main_1")
+        episode = episodes(one, Split.TRAIN)[0]
+        play_episode(one, episode)
     first, *middle, last = one.folder.journal(episode).read_text().splitlines(keepends=True)
     ledger, rng = one.folder.ledger.read_text().splitlines(), random.Random(1)
     settings = table(provider.url, lineages=28, checkpoints=10, budget_usd=10**6, environment=sizes)
@@ -50,14 +50,15 @@ def build(root, times):
     with open_runtime(root, study) as runtime, runtime.folder.ledger.open("w") as book:
         for split, count in sizes.items():
             for t in range(11):
-                items = [one.draws.item(episode)] * count
+                items = [one.draws.item(episode.item)] * count
                 draw = Draw(split=split, draw=t, bank="fresh", checkpoint=t, items=items)
-                files.write_whole(runtime.folder.draw(Split(split), t), draw.model_dump_json())
+                files.write_whole(runtime.folder.draw(f"{split}_{t:04}"), draw.model_dump_json())
         for run_id in study.runs():
             (runtime.folder.lineage(run_id) / "journals").mkdir()
             for t in range(11):
                 inventory.copy(
-                    one.folder.inventory("hex_main_1", 0), runtime.folder.inventory(run_id, t)
+                    one.folder.inventory(Checkpoint("hex_main_1", 0)),
+                    runtime.folder.inventory(Checkpoint(run_id, t)),
                 )
                 for split, n in (
                     (split, n) for split, count in sizes.items() for n in range(1, count + 1)
@@ -80,7 +81,8 @@ def build(root, times):
                                 json.loads(line) | who | {"call_id": f"{run_id}{name}{number // 2}"}
                             )
                         )
-                checkpoint.close(runtime, run_id, t)
+                closing = json.dumps({"planned": sum(sizes.values())})
+                files.write_whole(runtime.folder.closed(Checkpoint(run_id, t)), closing)
 
 
 def compact(record):

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import median
 
 from plasticity.config.loader import parse_study
-from plasticity.learning import reflector
+from plasticity.learning.edits import begin_lineage
 from plasticity.runtime.context import open_runtime
 from plasticity.runtime.preflight import sandbox_policy
 from plasticity.sandbox.backends import Mount
@@ -16,7 +16,7 @@ from plasticity.sandbox.runner import Sandbox
 from plasticity.util.stop_signal import StopSignal
 from tests.support.caching import input_cost_of_a_game
 from tests.support.provider import Provider
-from tests.support.studies import COMMAND, RUN, run_in_order, table
+from tests.support.studies import COMMAND, RUN, run_loop, table
 
 
 def medians_ms(actions, times):
@@ -54,13 +54,13 @@ def game_cost(out, cache):
     with Provider() as fake:
         study = table(fake.url, model={"api": "anthropic", "cache": cache}, actor={"max_calls": 30})
         with open_runtime(out, parse_study(study)) as runtime:
-            reflector.begin_lineage(runtime, RUN)
+            begin_lineage(runtime.folder, runtime.study, RUN)
             return input_cost_of_a_game(runtime, fake)
 
 
 def commands(out):
     with open_runtime(out, parse_study(table(checkpoints=3))) as runtime:
-        run_in_order(runtime)
+        run_loop(runtime)
     quick = [["--help"], ["status", out], ["sql", out, "SELECT count(*) FROM games"]]
     importing = command(sys.executable, "-c", "from prefect import flow, task")
     prefect, *ours = medians_ms([importing, *(command(*COMMAND, *each) for each in quick)], 7)

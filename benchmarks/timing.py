@@ -13,8 +13,8 @@ from pathlib import Path
 import psutil
 
 from plasticity.config.loader import parse_study
+from plasticity.core.terms import CHECKPOINT_SPLITS, Checkpoint
 from plasticity.flows import server
-from plasticity.learning import checkpoint
 from plasticity.runtime.context import open_runtime
 from plasticity.scripted import learner
 from plasticity.scripted.messages import call
@@ -74,8 +74,8 @@ def draw_first(out, table):
     with open_runtime(out, parse_study(table)) as runtime:
         count, began = runtime.environment.train + runtime.environment.id, time.time()
         if not (kept := Path(".venv/openings", str(count))).exists():
-            for split in checkpoint.SPLITS:
-                runtime.draws.episodes("", 0, split)
+            for split in CHECKPOINT_SPLITS:
+                runtime.draws.at(Checkpoint("", 0), split)
             print(f"Drawing {count} openings took {time.time() - began:.0f} s", flush=True)
             shutil.copytree(out / "items", kept)
         shutil.copytree(kept, out / "items", dirs_exist_ok=True)

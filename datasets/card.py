@@ -7,20 +7,24 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import jinja2
+import tomlkit
 import yaml
 
+from plasticity.config.settings import Condition
 from plasticity.datasets.privacy import Scrubber
 from plasticity.datasets.traces import FOLDER_FILES
 from plasticity.report import charts, page
 from plasticity.report.text import wording
-from plasticity.results import study
-from plasticity.store.tables import SQL, Database, Row, column_types, rows
+from plasticity.results.runs import Run
+from plasticity.results.scores import grouped
+from plasticity.results.study import read_results
+from plasticity.store.tables import SQL, Database, Row, column_types
+from plasticity.util.formatting import dollars
 
 TEMPLATE = Path(__file__).with_name("card.md.j2")
 # Intervals for P_sat take longer than all the rest of a large export.
 MOST_BOOTSTRAPS = 8
 BOARD_GAMES = {"hex", "go", "chess"}
-SECTIONS = ("model", "actor", "reflection", "harness", "selection")
 
 
 def write(
@@ -31,13 +35,13 @@ def write(
     traced: Mapping[str, int],
     scrubber: Scrubber,
 ) -> None:
-    found = study.gather(db, MOST_BOOTSTRAPS)
+    found = read_results(db, MOST_BOOTSTRAPS)
     runs = [lineage.run for lineage in found.lineages]
-    games, panels = {run["game"] for run in runs}, page.by_condition(found)
+    games, panels = {run.game for run in runs}, page.by_condition(found)
     if panels:
         # Text in a picture cannot be scanned later.
         panels = {scrubber.clean(title, "the plot"): series for title, series in panels.items()}
-        (root / "curves.png").write_bytes(charts.scores_png(panels, found.money["simulated"]))
+        (root / "curves.png").write_bytes(charts.scores_png(panels, found.money.simulated))
     templates = jinja2.Environment(
         undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
@@ -47,23 +51,20 @@ def write(
         found=found,
         runs=runs,
         wording=wording,
+        dollars=dollars,
         board_games=games & BOARD_GAMES,
         beyond_the_paper=sorted(games - BOARD_GAMES - {"nethack"}),
         has_plot=bool(panels),
         counts=counts,
         columns={view: column_types(db, view) for view in counts},
         meanings=tomllib.loads((SQL / "columns.toml").read_text(encoding="utf-8")),
-        phases=rows(db, page.MONEY),
+        phases=found.spend,
         studies=dict(study_files(runs)),
         tariffs=list(dict.fromkeys(tariffs(runs))),
     )
     header = {
-        "pretty_name": ", ".join(dict.fromkeys(run["study"] for run in runs)),
-        "tags": [
-            "agent-traces",
-            "plasticity",
-            *(["simulated"] * any(r["simulated"] for r in runs)),
-        ],
+        "pretty_name": ", ".join(dict.fromkeys(run.study for run in runs)),
+        "tags": ["agent-traces", "plasticity", *{"simulated" for run in runs if run.simulated}],
         "configs": list(configs(counts, traced)),
     }
     text = f"---\n{yaml.safe_dump(header, sort_keys=False)}---\n{body}\n"
@@ -97,39 +98,27 @@ def configs(counts: Mapping[str, int], traced: Mapping[str, int]) -> Iterator[Ro
         yield config(f"traces_{folder.rpartition('/')[2]}", patterns(folder))
 
 
-def study_files(runs: list[Row]) -> Iterator[tuple[str, str]]:
-    """A study file that runs each study again, with its prices as they were frozen."""
-    studies: dict[str, dict[str, Row]] = {}
+def study_files(runs: list[Run]) -> Iterator[tuple[str, str]]:
+    """Yield a study file that runs each study again, with its prices as they were frozen."""
+    for name, members in grouped((run for run in runs if run.settings), lambda r: r.study).items():
+        conditions = {}
+        for run in members:
+            settings = json.loads(run.settings or "", object_hook=without_nulls)
+            settings["model"]["price"] = settings.pop("tariff")["price"]
+            conditions[run.condition] = {
+                k: settings.pop(k) for k in Condition.model_fields if k in settings
+            }
+        yield name, tomlkit.dumps(settings | {"conditions": conditions}).strip()
+
+
+def without_nulls(table: Row) -> Row:
+    return {key: value for key, value in table.items() if value is not None}
+
+
+def tariffs(runs: list[Run]) -> Iterator[str]:
     for run in runs:
-        if run["settings"]:
-            studies.setdefault(run["study"], {})[run["condition"]] = json.loads(run["settings"])
-    for name, conditions in studies.items():
-        shared = next(iter(conditions.values()))
-        lines = toml_lines({k: v for k, v in shared.items() if not isinstance(v, dict)})
-        lines += ["", "[environment]", *toml_lines(shared["environment"])]
-        for table in ("goal", "judge"):
-            lines += ["", f"[{table}]", *toml_lines(shared[table])] if shared.get(table) else []
-        for condition, settings in conditions.items():
-            settings["model"]["price"] = settings["tariff"]["price"]
-            lines += ["", f"[conditions.{json.dumps(condition)}]"]
-            lines += [f"{key}.{line}" for key in SECTIONS for line in toml_lines(settings[key])]
-        yield name, "\n".join(lines)
-
-
-def toml_lines(table: Row) -> list[str]:
-    return [
-        f"{key} = {{ {', '.join(toml_lines(value))} }}"
-        if isinstance(value, dict)
-        else f"{key} = {json.dumps(value, ensure_ascii=False)}"
-        for key, value in table.items()
-        if value is not None
-    ]
-
-
-def tariffs(runs: list[Row]) -> Iterator[str]:
-    for run in runs:
-        if tariff := json.loads(run["settings"] or "{}").get("tariff"):
+        if tariff := json.loads(run.settings or "{}").get("tariff"):
             rates = (
                 f"{name} {rate:g}" for name, rate in tariff["price"].items() if rate is not None
             )
-            yield f"{run['model']}: {', '.join(rates)} (source: {tariff['source']})"
+            yield f"{run.model}: {', '.join(rates)} (source: {tariff['source']})"

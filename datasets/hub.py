@@ -65,7 +65,7 @@ def retrying() -> tenacity.Retrying:
     )
 
 
-def as_stop_reason(error: Exception, repo: str) -> Exception:
+def explaining_errors(error: Exception, repo: str) -> Exception:
     if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404):
         return BadInput(
             f"The Hub refused {repo} (HTTP {error.response.status_code}). Check its name and"
@@ -114,7 +114,7 @@ def upload(root: Path, repo: str, public: bool) -> int:
         if ours - wanted:
             retrying()(commit, {MANIFEST: root / MANIFEST})
     except Exception as error:
-        raise as_stop_reason(error, repo) from None
+        raise explaining_errors(error, repo) from None
     return len(changed)
 
 
@@ -163,4 +163,4 @@ def download(repo: str, wanted: re.Pattern[str], target: Path) -> None:
         for path in filter(wanted.fullmatch, retrying()(listing, api, repo)):
             retrying()(api.hf_hub_download, repo, path, repo_type="dataset", local_dir=target)
     except Exception as error:
-        raise as_stop_reason(error, repo) from None
+        raise explaining_errors(error, repo) from None

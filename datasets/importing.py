@@ -14,10 +14,12 @@ from pathlib import Path
 import duckdb
 
 from plasticity.core.errors import BadInput
-from plasticity.storage.layout import FORMAT_VERSION, Folder
+from plasticity.storage.layout import Folder
+from plasticity.storage.migrations import FORMAT_VERSION
 from plasticity.store import tables
 from plasticity.store.database import SETTINGS
-from plasticity.store.tables import CONFIGS, SQL, VIEWS, Database, column_types, literal
+from plasticity.store.loader import define
+from plasticity.store.tables import CONFIGS, Database, column_types, literal
 from plasticity.util import files
 
 TABLE_FILE = re.compile(rf"(?:data/)?({'|'.join(CONFIGS)})(?:/[\w-][\w.-]*)?\.(?:jsonl|parquet)")
@@ -94,23 +96,15 @@ def table_files(root: Path, source: str) -> dict[str, list[Path]]:
 
 
 def load(db: Database, found: dict[str, list[Path]], name: str) -> None:
-    with closing(duckdb.connect()) as empty:
-        empty.execute(tables.definitions())
-        types = {view: column_types(empty, view) for view in CONFIGS}
+    define(db, is_imported=True)
     for view, paths in found.items():
-        columns = ", ".join(f'"{column}" {kind}' for column, kind in types[view].items())
-        db.execute(f"CREATE TABLE {view} ({columns})")
         for path in paths:
             [(before,)] = db.sql(f"SELECT count(*) FROM {view}").fetchall()
-            read(db, view, path, types[view])
+            read(db, view, path, column_types(db, view))
             refuse_malformed(db, view, path, before)
     if not tables.rows(db, "SELECT run_id FROM runs"):
         raise BadInput("The table runs is empty.")
-    db.execute((SQL / "imported.sql").read_text(encoding="utf-8").replace("$name", literal(name)))
-    # What is not published, such as a diagnosis, stays empty.
-    db.execute((SQL / "schema.sql").read_text(encoding="utf-8"))
-    for view in (view for view in VIEWS if view not in CONFIGS):
-        db.execute(f"CREATE VIEW {view} AS\n{tables.view_sql(view)}")
+    db.execute(tables.read_sql("imported").replace("$name", literal(name)))
 
 
 def read(db: Database, view: str, path: Path, types: dict[str, str]) -> None:

@@ -14,19 +14,19 @@ from pydantic import BaseModel, TypeAdapter
 import plasticity
 from plasticity.cli import app
 from plasticity.config import settings
+from plasticity.config.prices import Price
 from plasticity.core.environment import Environment, environment_class
 from plasticity.engines.campaign.settings import Campaign
 from plasticity.storage.manifest import FREE_TO_CHANGE
 from plasticity.store import tables
 
 HERE = Path(__file__).parent
-MEANINGS = tomllib.loads((HERE / "settings.toml").read_text(encoding="utf-8"))
 COLUMNS = tomllib.loads((tables.SQL / "columns.toml").read_text(encoding="utf-8"))
 KINDS = ("hex", "go", "chess", "nethack", "cases", "tasks", "campaign")
 SECTIONS: dict[str, type[BaseModel]] = {
     "study": settings.Study,
     "model": settings.ModelSettings,
-    "model.price": settings.Price,
+    "model.price": Price,
     "actor": settings.ActorSettings,
     "reflection": settings.ReflectionSettings,
     "harness": settings.HarnessSettings,
@@ -46,8 +46,7 @@ def keys(section: str) -> dict[str, Any]:
     return {
         name: field
         for name, field in SECTIONS[section].model_fields.items()
-        if name not in SUBTABLES
-        and (name in MEANINGS[section] or repr(field) != repr(shared.get(name)))
+        if name not in SUBTABLES and repr(field) != repr(shared.get(name))
     }
 
 
@@ -60,14 +59,14 @@ def values(schema: dict[str, Any]) -> str:
         return f"list of {values(schema['items'])}"
     kind = schema.get("type", "object")
     bounds = {"minimum": "from", "exclusiveMinimum": "above", "maximum": "to"}
-    limits = [f"{word} {schema[key]:,}" for key, word in bounds.items() if key in schema]
+    limits = [f"{word} {int(schema[key]):,}" for key, word in bounds.items() if key in schema]
     return " ".join(["even"] * ("multipleOf" in schema) + [TYPE_NAMES.get(kind, kind), *limits])
 
 
 def key_rows(section: str) -> Iterator[list[str]]:
     for name, field in keys(section).items():
-        shared = MEANINGS["environment"] if section in KINDS else {}
-        meaning, _, default = (shared | MEANINGS[section])[name].partition("Default: ")
+        description = field.description or Environment.model_fields[name].description or ""
+        meaning, _, default = description.partition("Default: ")
         if not default and field.is_required():
             default = "required"
         elif not default and field.default not in (None, "", []):
@@ -114,7 +113,7 @@ def settings_part() -> Iterator[str]:
         title = section if section in KINDS else f"[{section}]"
         yield f"### {'Top level' if section == 'study' else title}\n"
         if section in KINDS:
-            limits = environment_class(section).limits
+            limits = environment_class(section).traits.limits
             yield (
                 f"By default the actor has {limits.actor_calls:,} calls and"
                 f" {limits.actor_timeout_s:,} s a tool call. Reflection has"

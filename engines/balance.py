@@ -5,7 +5,7 @@ import itertools
 from collections import Counter
 from collections.abc import Sequence
 
-from plasticity.core.records import Split
+from plasticity.core.terms import Split
 
 # Of every five positions, two can only be trained on, two are ID and one is OOD.
 SHARES = (Split.TRAIN, Split.TRAIN, Split.ID, Split.ID, Split.OOD)

@@ -8,13 +8,14 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, ClassVar, Literal
+from typing import Any, Literal
 
 from pydantic import Field, JsonValue
 
-from plasticity.core.environment import MAX_EPISODES, TRIAL_DRAWS, Environment
+from plasticity.core.environment import MAX_EPISODES, Environment, Traits
 from plasticity.core.errors import BadInput
-from plasticity.core.records import Assessment, Item, Move, Split
+from plasticity.core.records import Assessment, Item, Move
+from plasticity.core.terms import Split
 
 # By default: the share of all cases that a split gets, and the most that it plays at once.
 SHARES = {Split.FINAL: 0.2, Split.ID: 0.4}
@@ -34,14 +35,24 @@ class Case:
 
 
 class FiniteEnvironment(Environment):
+    train: int = Field(
+        8, ge=1, le=MAX_EPISODES, description="Items in each round. Default: up to 40"
+    )
+    id: int = Field(
+        12, ge=1, le=MAX_EPISODES, description="Held-out items. Default: two fifths, up to 200"
+    )
     ood: int = Field(0, ge=0, le=MAX_EPISODES)
-    final: int = Field(0, ge=0, le=MAX_EPISODES)
+    final: int = Field(
+        0, ge=0, le=MAX_EPISODES, description="Sealed items. Default: a fifth, up to 500"
+    )
     held_out: Literal["fresh", "fixed"] = "fixed"
 
-    loads_instructions: ClassVar[bool] = True
-    failure_guide: ClassVar[str] = "A failure is a wrong answer."
-    own_cases: ClassVar[bool] = True
-    usual_checkpoints: ClassVar[int] = 5
+    traits = Traits(
+        loads_instructions=True,
+        failure_guide="A failure is a wrong answer.",
+        own_cases=True,
+        usual_checkpoints=5,
+    )
 
     @abstractmethod
     def cases(self) -> Sequence[Case]:
@@ -80,16 +91,18 @@ class FiniteEnvironment(Environment):
     def draw(self, split: Split, seed: int, number: int, used: frozenset[str]) -> list[Item]:
         """Draws walk through the pool, and begin again when it runs out."""
         pool, size = self.pools(seed)[split], self.size(split)
-        if number >= TRIAL_DRAWS:
-            # Trials take the cases that training would come to last, while unused ones remain.
-            unused = {case.unit: case for case in reversed(pool) if case.unit not in used}
-            pool = [*unused.values(), *random.Random(number).sample(pool, len(pool))]
-            return [Item(id=case.unit, data=case.data) for case in pool[:size]]
         chosen = (pool[(number * size + n) % len(pool)] for n in range(min(size, len(pool))))
         return [Item(id=case.unit, data=case.data) for case in chosen]
 
-    def unseen(
-        self, seed: int, count: int, trained: frozenset[str], used: frozenset[str]
+    def draw_for_trials(self, seed: int, number: int, used: frozenset[str]) -> list[Item]:
+        """Take the cases that training would reach last, for as long as unused ones remain."""
+        pool = self.pools(seed)[Split.TRAIN]
+        unused = {case.unit: case for case in reversed(pool) if case.unit not in used}
+        pool = [*unused.values(), *random.Random(number).sample(pool, len(pool))]
+        return [Item(id=case.unit, data=case.data) for case in pool[: self.train]]
+
+    def draw_unseen(
+        self, seed: int, number: int, count: int, trained: frozenset[str], used: frozenset[str]
     ) -> list[Item]:
         pools = self.pools(seed)
         units: dict[str, Item] = {}

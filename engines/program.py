@@ -28,17 +28,15 @@ def require(name: str) -> None:
 class Program:
     """Starts on first use. It ends with its input, so a killed run leaves none behind."""
 
-    def __init__(self, command: Sequence[str], greeting: Sequence[str] = ()) -> None:
-        self._command, self._greeting = command, greeting
+    def __init__(self, command: Sequence[str]) -> None:
+        self._command = command
         self._process: subprocess.Popen[bytes] | None = None
         self.name = Path(command[0]).name
 
     def ask(self, lines: Sequence[str], is_complete: Callable[[str], bool]) -> str:
         """Send the lines, and read until all that was read is a complete answer."""
         try:
-            if not self._process:
-                self._process = self._start()
-                lines = [*self._greeting, *lines]
+            self._process = self._process or self._start()
             assert self._process.stdin and self._process.stdout
             self._process.stdin.write("".join(f"{line}\n" for line in lines).encode())
             answer, deadline = b"", time.monotonic() + ANSWER_TIMEOUT_S

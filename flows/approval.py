@@ -9,6 +9,7 @@ from prefect import flow, pause_flow_run
 from prefect.artifacts import create_markdown_artifact
 from prefect.input import RunInput
 
+from plasticity.core.terms import Checkpoint
 from plasticity.storage import rounds
 from plasticity.tasks.workers import study_at
 
@@ -23,8 +24,9 @@ class Approval(RunInput):
 @flow(name="approve", flow_run_name="approve {run_id} edit {checkpoint}", persist_result=False)
 def approval_flow(folder: str, run_id: str, checkpoint: int) -> bool:
     runtime = study_at(folder)
+    diff = rounds.diff(runtime.folder, Checkpoint(run_id, checkpoint))
     # Indented, the agent's text is a code block that nothing in it can end.
-    change = textwrap.indent(rounds.diff(runtime.folder, run_id, checkpoint), "    ", bool)
+    change = textwrap.indent(diff, "    ", bool)
     description = f"Keep this edit? It has not been tried on held-out work yet.\n\n{change}"
     create_markdown_artifact(description)
     form = Approval.with_initial_data(description=description)

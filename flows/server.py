@@ -15,10 +15,9 @@ from pathlib import Path
 
 import httpx
 import psutil
-from filelock import FileLock
 
 from plasticity.core.errors import BadInput, PlasticityError
-from plasticity.util import files
+from plasticity.util import files, locks
 
 START_TIMEOUT_S = 180
 DRAIN_TIMEOUT_S = 30
@@ -75,7 +74,7 @@ def launch() -> Local | None:
     if os.environ.get("PREFECT_API_URL"):
         return None
     home().mkdir(parents=True, exist_ok=True)
-    with FileLock(home() / "server.lock"):
+    with locks.exclusive(home() / "server.lock"):
         last = recorded()
         if last and last.process():
             return last

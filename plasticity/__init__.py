@@ -13,7 +13,10 @@ if TYPE_CHECKING:
     import polars
 
     from plasticity.core.environment import Environment, Game
-    from plasticity.core.records import Assessment, Item, Move, Outcome, Split
+    from plasticity.core.records import Assessment, Item, Move, Outcome
+    from plasticity.core.terms import Split
+
+    __version__: str
 
 __all__ = [
     "Assessment",
@@ -32,6 +35,8 @@ __all__ = [
 
 def __getattr__(name: str) -> object:
     """The classes are built when first used, so that the quick commands stay quick."""
+    if name == "__version__":
+        return import_module("importlib.metadata").version("agent-plasticity")
     if name not in __all__:
         raise AttributeError(f"module 'plasticity' has no attribute {name!r}")
     return getattr(import_module("plasticity.core.environment"), name)
@@ -39,9 +44,6 @@ def __getattr__(name: str) -> object:
 
 def query(folder: str | Path, sql: str) -> "polars.DataFrame":
     """Run DuckDB SQL on a study's views, also while the study runs."""
-    import polars
+    from plasticity.api.query import frame
 
-    from plasticity.store.database import reading
-
-    with reading(Path(folder)) as db:
-        return polars.DataFrame(db.sql(sql))
+    return frame(Path(folder), sql)

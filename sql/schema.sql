@@ -5,6 +5,9 @@ CREATE SCHEMA landed;
 -- How far each source has been read.
 CREATE TABLE landed.progress (source VARCHAR PRIMARY KEY, reached VARCHAR);
 
+-- One row a purpose whose calls are learning cost. It is filled from the list in core/terms.py.
+CREATE TABLE landed.learning_purposes (purpose VARCHAR);
+
 -- One row a lineage: its settings.
 CREATE TABLE landed.lineages (
     run_id VARCHAR,
@@ -22,8 +25,6 @@ CREATE TABLE landed.lineages (
     held_out VARCHAR,
     rounds BIGINT,
     games_per_checkpoint STRUCT(train BIGINT, id BIGINT, ood BIGINT),
-    train_id_levels BIGINT[],
-    ood_levels BIGINT[],
     actor_max_calls BIGINT,
     reflection_max_calls BIGINT,
     reflection_max_attempts BIGINT,
@@ -46,6 +47,7 @@ CREATE TABLE landed.episodes (
     episode VARCHAR,
     split VARCHAR,
     arm VARCHAR,
+    variant STRUCT(inventory VARCHAR),
     attempt BIGINT,
     "repeat" BIGINT,
     item STRUCT(
@@ -63,6 +65,7 @@ CREATE TABLE landed.episodes (
     truncated_replies BIGINT,
     invalid_submissions BIGINT,
     moves STRUCT("before" VARCHAR[], action VARCHAR, opponent_action VARCHAR)[],
+    -- These fields are those of the published layout. A value of another type goes to `details`.
     diagnostics STRUCT(
         action VARCHAR,
         severity VARCHAR,

@@ -6,15 +6,15 @@ from functools import cache
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
 from hypothesis import settings
 
 from plasticity.config.loader import parse_study
 from plasticity.engines.hex import openings
 from plasticity.engines.hex.rules import Position
 from plasticity.flows import server
-from plasticity.learning import reflector
+from plasticity.learning.edits import begin_lineage
 from plasticity.runtime.context import open_runtime
+from plasticity.util import locks
 from tests.support import studies
 from tests.support.provider import Provider
 
@@ -68,16 +68,19 @@ def provider():
 
 @pytest.fixture
 def open_study(tmp_path, provider):
-    """Opens a tiny study against the fake provider. Calling it again resumes that study."""
+    """Opens a tiny study against the fake provider. Calling it again resumes that study.
+
+    It plays one episode at a time, so that the provider is called in a known order.
+    """
     studies.need("bwrap", "bubblewrap")
     with ExitStack() as stack:
 
         def reopen(url=provider.url, **changes):
             stack.close()
-            study = parse_study(studies.table(url, **changes))
+            study = parse_study(studies.table(url, **{"concurrency": 1} | changes))
             runtime = stack.enter_context(open_runtime(tmp_path / "out", study))
             for run_id in study.runs():
-                reflector.begin_lineage(runtime, run_id)
+                begin_lineage(runtime.folder, runtime.study, run_id)
             return runtime
 
         yield reopen
@@ -94,9 +97,9 @@ def finished(tmp_path_factory):
         conditions={"control": {"reflection": {"feedback": "none"}}},
     )
     # The first worker plays it, and for the others it is a resume with nothing left to do.
-    with FileLock(played.with_suffix(".lock")):
+    with locks.exclusive(played.with_suffix(".lock")):
         with open_runtime(played, parse_study(study)) as runtime:
-            studies.run_in_order(runtime)
+            studies.run_loop(runtime)
         return shutil.copytree(played, tmp_path_factory.mktemp("finished") / "out")
 
 

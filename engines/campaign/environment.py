@@ -5,12 +5,13 @@ import random
 import re
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Self
 
 from pydantic import Field, model_validator
 
-from plasticity.core.environment import MAX_EPISODES, Environment, Game, Limits
-from plasticity.core.records import Item, Split
+from plasticity.core.environment import MAX_EPISODES, Environment, Game, Limits, Traits
+from plasticity.core.records import Item
+from plasticity.core.terms import Split
 from plasticity.engines.campaign import suzuki, table
 from plasticity.engines.campaign.lab import PREDICT_TIMEOUT_S, Lab
 from plasticity.engines.campaign.settings import Campaign
@@ -74,18 +75,23 @@ class Campaigns(Environment):
     train: int = Field(4, ge=1, le=MAX_EPISODES)
     ood: int = Field(0, ge=0, le=0)
     campaigns: list[Campaign] = Field(
-        [Campaign.model_validate({"preset": "suzuki"})], min_length=1, max_length=20
+        [Campaign.model_validate({"preset": "suzuki"})],
+        min_length=1,
+        max_length=20,
+        description="A list of the table below. Default: the preset `suzuki`",
     )
 
-    limits: ClassVar[Limits] = Limits(actor_calls=60, indexes=False)
-    template: ClassVar[str] = TEMPLATE
-    feedback_guide: ClassVar[str] = FEEDBACK_GUIDE
-    usual_checkpoints: ClassVar[int] = 5
-    usual_calls: ClassVar[float] = 20
-    paths: ClassVar[tuple[str, ...]] = ("campaigns",)
-    loads_instructions: ClassVar[bool] = True
-    has_workspace: ClassVar[bool] = True
-    command: ClassVar[str | None] = "lab"
+    traits = Traits(
+        limits=Limits(actor_calls=60, indexes=False),
+        template=TEMPLATE,
+        feedback_guide=FEEDBACK_GUIDE,
+        usual_checkpoints=5,
+        usual_calls=20,
+        paths=("campaigns",),
+        loads_instructions=True,
+        has_workspace=True,
+        command="lab",
+    )
 
     @model_validator(mode="after")
     def _named_apart(self) -> Self:

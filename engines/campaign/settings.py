@@ -39,27 +39,40 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 
 class Campaign(Section):
-    preset: Literal["suzuki", "propylene"] | None = None
-    name: str = Field("campaign", min_length=1, max_length=40)
-    brief: str = "Find the designs with the highest outcome."
-    file: str | None = None
+    preset: Literal["suzuki", "propylene"] | None = Field(
+        None, description="Fills in the other keys, the required ones too"
+    )
+    name: str = Field("campaign", min_length=1, max_length=40, description="Shown to the agent")
+    brief: str = Field(
+        "Find the designs with the highest outcome.", description="What the agent is asked to find"
+    )
+    file: str | None = Field(None, description="A spreadsheet with a row for each design")
     # By default, every column but the outcome.
-    design: list[str] = []
-    outcome: str
+    design: list[str] = Field(
+        [], description="The columns that make a design. Default: all but the outcome"
+    )
+    outcome: str = Field(description="The column to be raised")
     # Designs are ranked among those that share these columns.
-    group: list[str] = []
+    group: list[str] = Field(
+        [], description="Designs are ranked among those that share these columns"
+    )
     # A number of designs, or the value that a column has in them.
-    start: int | dict[str, str]
-    hidden: int = Field(ge=2)
-    batches: int = Field(ge=1, le=100)
-    batch_size: int = Field(ge=1, le=1000)
-    discovery_top: int | None = Field(None, ge=1)
-    discovery_above: float | None = None
-    discoveries: int = Field(ge=0)
-    floor_rank: int | None = Field(None, ge=2)
-    floor: float | None = None
-    ndcg_at: int = Field(ge=1)
-    ndcg: float = Field(ge=0, le=1)
+    start: int | dict[str, str] = Field(
+        description="The starting data: a number of designs, or the values that columns have in "
+        "them"
+    )
+    hidden: int = Field(ge=2, description="Designs that the predictor must rank")
+    batches: int = Field(ge=1, le=100, description="Orders that the agent may place")
+    batch_size: int = Field(ge=1, le=1000, description="Designs in each")
+    discovery_top: int | None = Field(
+        None, ge=1, description="A discovery is among this many best of its group"
+    )
+    discovery_above: float | None = Field(None, description="Or else above this outcome")
+    discoveries: int = Field(ge=0, description="How many are needed to pass")
+    floor_rank: int | None = Field(None, ge=2, description="The rank at which relevance falls to 0")
+    floor: float | None = Field(None, description="Or else the outcome at which it does")
+    ndcg_at: int = Field(ge=1, description="The length of the ranking that is scored")
+    ndcg: float = Field(ge=0, le=1, description="The NDCG that is needed to pass")
 
     @model_validator(mode="before")
     @classmethod

@@ -1,9 +1,10 @@
 """Cases as an environment: one input, one answer."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
@@ -91,27 +92,36 @@ class CaseGame(Game):
 
 
 class Cases(FiniteEnvironment):
-    file: str
-    sheet: str | None = None
-    input: str | Annotated[list[str], Field(min_length=1)] = "input"
-    label: str = "label"
-    id_column: str | None = None
-    category: str | None = None
-    split: str | None = None
-    group: str | None = None
-    harm: str | None = None
-    ood_categories: list[str] = []
-    task: str = ""
-    scorer: Literal["label", "number", "pattern", "function", "judge"] = "label"
-    tolerance: float = Field(0, ge=0)
-    function: str | None = None
-    rubric: str = ""
+    file: str = Field(description="The [spreadsheet](spreadsheets.md)")
+    sheet: str | None = Field(None, description="The sheet of an Excel file")
+    input: str | Annotated[list[str], Field(min_length=1)] = Field(
+        "input", description="The column with the case, or several"
+    )
+    label: str = Field("label", description="The column with the right answer")
+    id_column: str | None = Field(None, description="The column with your own identifier")
+    category: str | None = Field(None, description="The column with the kind of case")
+    split: str | None = Field(None, description="The column that replaces the seeded split")
+    group: str | None = Field(
+        None, description="The column with a customer or thread, which never crosses splits"
+    )
+    harm: str | None = Field(None, description="The column with what a mistake costs")
+    ood_categories: list[str] = Field([], description="Categories that are kept for `ood`")
+    task: str = Field("", description="What the agent is asked to do with a case")
+    scorer: Literal["label", "number", "pattern", "function", "judge"] = Field(
+        "label", description="[What counts as right](spreadsheets.md#scorers)"
+    )
+    tolerance: float = Field(0, ge=0, description="For the scorer `number`")
+    function: str | None = Field(None, description="The Python file of the scorer `function`")
+    rubric: str = Field("", description="For the scorer `judge`")
 
-    limits: ClassVar[Limits] = Limits(actor_calls=8, indexes=False)
-    template: ClassVar[str] = TEMPLATE
-    feedback_guide: ClassVar[str] = FEEDBACK_GUIDE
-    usual_calls: ClassVar[float] = 1
-    paths: ClassVar[tuple[str, ...]] = ("file", "function")
+    traits = replace(
+        FiniteEnvironment.traits,
+        limits=Limits(actor_calls=8, indexes=False),
+        template=TEMPLATE,
+        feedback_guide=FEEDBACK_GUIDE,
+        usual_calls=1,
+        paths=("file", "function"),
+    )
 
     @model_validator(mode="after")
     def _keys_fit_the_scorer(self) -> Self:

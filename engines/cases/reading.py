@@ -13,7 +13,7 @@ from pydantic import JsonValue
 from scipy.cluster.hierarchy import DisjointSet
 
 from plasticity.core.errors import BadInput
-from plasticity.core.records import Split
+from plasticity.core.terms import Split
 from plasticity.engines.pools import Case
 from plasticity.util import spreadsheet
 from plasticity.util.spreadsheet import Table, column_name

@@ -4,13 +4,14 @@ import importlib.util
 import random
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from plasticity.core.environment import Environment, Game, Limits
+from plasticity.core.environment import Environment, Game, Limits, Traits
 from plasticity.core.errors import BadInput
-from plasticity.core.records import Assessment, Item, Move, Split
+from plasticity.core.records import Assessment, Item, Move
+from plasticity.core.terms import Split
 from plasticity.engines import balance, program
 from plasticity.engines.board import ANALYSIS_API, BoardGame, FirstLegal, history
 from plasticity.engines.chess.stockfish import ANALYSIS_NODES, FULL_SKILL, Engine, Stockfish
@@ -56,22 +57,26 @@ ood_levels = [12]
 
 
 class Chess(Environment):
-    strength: Literal["skill", "nodes"] = "skill"
-    levels: Levels = [3, 4, 5, 6, 7, 8]
-    train_levels: Levels | None = None
-    ood_levels: Levels = [12]
-    opening_plies: int = Field(0, ge=0, le=12, multiple_of=2)
-    max_plies: int = Field(300, ge=20, le=2000)
+    strength: Literal["skill", "nodes"] = Field(
+        "skill", description="Whether a level is Stockfish's skill or its nodes"
+    )
+    levels: Levels = Field([3, 4, 5, 6, 7, 8], description="The opponent's levels")
+    train_levels: Levels | None = Field(
+        None, description="The same, for `train`. Default: as `levels`"
+    )
+    ood_levels: Levels = Field([12], description="The same, for `ood`")
+    opening_plies: int = Field(
+        0, ge=0, le=12, multiple_of=2, description="Half moves played before the start"
+    )
+    max_plies: int = Field(300, ge=20, le=2000, description="A game this long scores 0")
 
-    limits: ClassVar[Limits] = Limits(
-        actor_calls=64, reflection_timeout_s=1800, reflection_attempts=6
+    traits = Traits(
+        limits=Limits(actor_calls=64, reflection_timeout_s=1800, reflection_attempts=6),
+        template=TEMPLATE,
+        feedback_guide=FEEDBACK_GUIDE,
+        failure_guide="A failure is a move that Stockfish labelled a mistake or a blunder.",
+        usual_calls=25,
     )
-    template: ClassVar[str] = TEMPLATE
-    feedback_guide: ClassVar[str] = FEEDBACK_GUIDE
-    failure_guide: ClassVar[str] = (
-        "A failure is a move that Stockfish labelled a mistake or a blunder."
-    )
-    usual_calls: ClassVar[float] = 25
 
     @model_validator(mode="after")
     def _levels_make_sense(self) -> Self:
@@ -93,7 +98,7 @@ class Chess(Environment):
         rng, taken = random.Random(f"chess/{seed}/{split}/{number}"), set(used)
         by_split = {Split.TRAIN: self.train_levels, Split.OOD: self.ood_levels}
         levels, items = by_split.get(split) or self.levels, []
-        with closing((analyst := Engine(FULL_SKILL, ANALYSIS_NODES)).program):
+        with closing(Engine(FULL_SKILL, ANALYSIS_NODES)) as analyst:
             for n, (colour, level) in enumerate(balance.design(self.size(split), [2, len(levels)])):
                 # From the standard start, it is the opponent's chance that makes each game new.
                 identity, opening = f"{split}/{number}/{n}", [rng.choice(FIRST_MOVES)][:colour]

@@ -1,13 +1,16 @@
 """Stockfish as the opponent, and a second one at full strength for feedback."""
 
-import re
+import asyncio
+from concurrent.futures import CancelledError
 from typing import TYPE_CHECKING
 
 from plasticity.core.errors import Fault
+from plasticity.engines import program
 from plasticity.engines.board import DRAW, Diagnostics
-from plasticity.engines.program import Program
 
 if TYPE_CHECKING:
+    from chess.engine import SimpleEngine
+
     from plasticity.engines.chess.rules import Position
 
 FULL_SKILL = 20
@@ -18,25 +21,45 @@ SEVERITIES = {200: "blunder", 100: "mistake", 50: "inaccuracy", 0: "ok"}
 
 
 class Engine:
+    """One Stockfish process, which starts on first use. If it dies or hangs, that is a fault."""
+
     def __init__(self, skill: int, nodes: int) -> None:
-        self.nodes = nodes
-        options = {"Threads": 1, "Hash": 1, "Skill Level": skill}
-        greeting = ["uci", *(f"setoption name {name} value {v}" for name, v in options.items())]
-        self.program = Program(["stockfish"], greeting)
+        self.nodes, self._options = nodes, {"Threads": 1, "Hash": 1, "Skill Level": skill}
+        self._engine: SimpleEngine | None = None
 
     def search(self, position: "Position") -> tuple[str, int]:
-        """The move, and the value for the side that makes it."""
-        # With nothing remembered, a resumed game gets the same answers as an unbroken one.
-        lines = ["ucinewgame", f"position startpos moves {' '.join(position.history)}"]
-        answer = self.program.ask(
-            [*lines, f"go nodes {self.nodes}"], lambda text: "bestmove" in text
-        )
-        scores = re.findall(r"score (cp|mate) (-?\d+)", answer) or [("cp", "0")]
-        value = int(scores[-1][1]) * (DECIDED if scores[-1][0] == "mate" else 1)
-        move = re.search(r"bestmove (\w+)", answer)
-        if not move:
+        """Return the best move, and its value for the side that makes it."""
+        from chess import Board, engine
+
+        board, timeout_s = Board(), program.ANSWER_TIMEOUT_S
+        for action in position.history:
+            board.push_uci(action)
+        try:
+            path = program.find("stockfish") or "stockfish"
+            self._engine = self._engine or engine.SimpleEngine.popen_uci(
+                path, timeout=timeout_s, setpgrp=True
+            )
+            # Each search is a new game, so a resumed game gets the same answers as an unbroken one.
+            limit, uci = engine.Limit(nodes=self.nodes), self._engine.protocol
+            search = uci.play(
+                board, limit, game=object(), info=engine.INFO_SCORE, options=self._options
+            )
+            # SimpleEngine has no timeout for a search that is limited by nodes.
+            result = asyncio.run_coroutine_threadsafe(search, uci.loop).result(timeout_s)
+        except (engine.EngineError, OSError, CancelledError, RuntimeError) as error:
+            self.close()
+            raise Fault(f"the game program stockfish failed: {error!r}") from None
+        if not result.move:
             raise Fault("Stockfish gave no move")
-        return move[1], max(-DECIDED, min(value, DECIDED))
+        score = result.info.get("score")
+        value = score.relative.score(mate_score=100 * DECIDED) if score else 0
+        return result.move.uci(), max(-DECIDED, min(value, DECIDED))
+
+    def close(self) -> None:
+        if self._engine:
+            self._engine.close()
+            self._engine.returncode.result()
+            self._engine = None
 
 
 class Stockfish:
@@ -44,10 +67,7 @@ class Stockfish:
         self._player, self._analyst = Engine(skill, nodes), Engine(FULL_SKILL, ANALYSIS_NODES)
 
     def reply(self, position: "Position") -> str:
-        move = self._player.search(position)[0]
-        if move not in position.legal_actions():
-            raise Fault(f"Stockfish gave the illegal move {move}")
-        return move
+        return self._player.search(position)[0]
 
     def diagnose(self, position: "Position", action: str) -> Diagnostics:
         best, before = self._analyst.search(position)
@@ -73,5 +93,5 @@ class Stockfish:
         return position.winner()
 
     def close(self) -> None:
-        self._player.program.close()
-        self._analyst.program.close()
+        self._player.close()
+        self._analyst.close()

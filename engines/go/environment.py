@@ -1,12 +1,13 @@
 """Go as an environment."""
 
 from collections.abc import Sequence
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from pydantic import Field
 
-from plasticity.core.environment import Environment, Game
-from plasticity.core.records import Assessment, Item, Move, Split
+from plasticity.core.environment import Environment, Game, Traits
+from plasticity.core.records import Assessment, Item, Move
+from plasticity.core.terms import Split
 from plasticity.engines import program
 from plasticity.engines.board import ANALYSIS_API, BoardGame, FirstLegal, decisions, history, sgf
 from plasticity.engines.go import gnugo, openings
@@ -52,17 +53,23 @@ ood_levels = [10]       # on 5×5 this is no harder than the others...
 
 
 class Go(Environment):
-    levels: Levels = [5, 6, 7, 8, 9]
-    ood_levels: Levels = [10]
-    ood_handicap: int = Field(0, ge=0, le=15)
-    opening_stones: int = Field(4, ge=2, le=8, multiple_of=2)
+    levels: Levels = Field([5, 6, 7, 8, 9], description="GNU Go's levels")
+    ood_levels: Levels = Field([10], description="The same, for `ood`")
+    ood_handicap: int = Field(
+        0, ge=0, le=15, description="Points of komi moved against the actor in `ood`"
+    )
+    opening_stones: int = Field(
+        4, ge=2, le=8, multiple_of=2, description="Stones on the board at the start"
+    )
 
-    template: ClassVar[str] = TEMPLATE
-    feedback_guide: ClassVar[str] = FEEDBACK_GUIDE
-    failure_guide: ClassVar[str] = (
-        "A failure is a move that loses where GNU Go's own wins, when level 10 plays both out,"
-        " twice. That is an estimate: GNU Go misjudges some positions, and misses what it cannot"
-        " see."
+    traits = Traits(
+        template=TEMPLATE,
+        feedback_guide=FEEDBACK_GUIDE,
+        failure_guide=(
+            "A failure is a move that loses where GNU Go's own wins, when level 10 plays both out,"
+            " twice. That is an estimate: GNU Go misjudges some positions, and misses what it"
+            " cannot see."
+        ),
     )
 
     def instructions(self) -> str:

@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from plasticity.core.records import Item, Split
+from plasticity.core.records import Item
+from plasticity.core.terms import Split
 from plasticity.engines import balance
 from plasticity.engines.go.gnugo import GnuGo
 from plasticity.engines.go.rules import BLACK, NAMES, WHITE, Position

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from pydantic import Field
 
-from plasticity.core.environment import Environment, Game
-from plasticity.core.records import Assessment, Item, Move, Split
+from plasticity.core.environment import Environment, Game, Traits
+from plasticity.core.records import Assessment, Item, Move
+from plasticity.core.terms import Split
 from plasticity.engines.board import (
     ANALYSIS_API,
     BoardGame,
@@ -90,14 +91,18 @@ def assess(position: Position, action: str) -> Assessment:
 
 
 class Hex(Environment):
-    levels: Levels = [10_000, 100_000, 1_000_000]
-    ood_levels: Levels = [10_000_000]
-    opening_stones: int = Field(4, ge=4, le=12, multiple_of=2)
+    levels: Levels = Field(
+        [10_000, 100_000, 1_000_000], description="The opponent's nodes for each move"
+    )
+    ood_levels: Levels = Field([10_000_000], description="The same, for `ood`")
+    opening_stones: int = Field(
+        4, ge=4, le=12, multiple_of=2, description="Blue's openings have one more"
+    )
 
-    template: ClassVar[str] = TEMPLATE
-    feedback_guide: ClassVar[str] = FEEDBACK_GUIDE
-    failure_guide: ClassVar[str] = (
-        "A failure is a proven win turned into a proven loss, by exact search."
+    traits = Traits(
+        template=TEMPLATE,
+        feedback_guide=FEEDBACK_GUIDE,
+        failure_guide="A failure is a proven win turned into a proven loss, by exact search.",
     )
 
     def instructions(self) -> str:

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from plasticity.core.errors import BadInput
-from plasticity.core.records import Item, Split
+from plasticity.core.records import Item
+from plasticity.core.terms import Split
 from plasticity.engines import balance
 from plasticity.engines.hex.rules import BITS, BLUE, RED, Position
 

@@ -2,13 +2,14 @@
 
 import importlib.util
 import random
-from typing import ClassVar, Literal
+from typing import Literal
 
 from pydantic import Field
 
-from plasticity.core.environment import MAX_EPISODES, Environment, Game, Limits
+from plasticity.core.environment import MAX_EPISODES, Environment, Game, Limits, Traits
 from plasticity.core.errors import BadInput
-from plasticity.core.records import Item, Split
+from plasticity.core.records import Item
+from plasticity.core.terms import Split
 from plasticity.engines.nethack.game import NetHackGame
 
 PRACTICE_SEED, PRACTICE_KEYS = 0, 2000
@@ -52,17 +53,21 @@ class NetHack(Environment):
     ood: Literal[0] = 0
     held_out: Literal["fresh"] = "fresh"
     baseline_multiple: Literal[1] = 1
-    max_keys: int = Field(50_000, ge=1, le=1_000_000)
-    max_minutes: float = Field(120, gt=0)
+    max_keys: int = Field(
+        50_000, ge=1, le=1_000_000, description="A game ends after this many keys"
+    )
+    max_minutes: float = Field(120, gt=0, description="Or after this long")
 
-    limits: ClassVar[Limits] = Limits(actor_calls=1_000_000)
-    template: ClassVar[str] = TEMPLATE
-    feedback_guide: ClassVar[str] = FEEDBACK_GUIDE
-    usual_checkpoints: ClassVar[int] = 40
-    usual_calls: ClassVar[float] = 300
     # No reflection has seen a checkpoint's games when they are played, so they are held out.
-    scored_split: ClassVar[Split] = Split.TRAIN
-    scale: ClassVar[tuple[float, float] | None] = (213.6, 6526.98)
+    traits = Traits(
+        limits=Limits(actor_calls=1_000_000),
+        template=TEMPLATE,
+        feedback_guide=FEEDBACK_GUIDE,
+        usual_checkpoints=40,
+        usual_calls=300,
+        scored_split=Split.TRAIN,
+    )
+    scale = (213.6, 6526.98)
 
     def instructions(self) -> str:
         return INSTRUCTIONS.format(keys=self.max_keys, minutes=self.max_minutes)

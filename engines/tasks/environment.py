@@ -4,11 +4,11 @@ import hashlib
 import json
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import ClassVar
 
-from pydantic import JsonValue
+from pydantic import Field, JsonValue
 
 from plasticity import inventory
 from plasticity.core.environment import CommandResult, Game, GradingHost, Limits, Runner
@@ -107,17 +107,22 @@ def reward(ran: CommandResult) -> float | None:
 
 
 class Tasks(FiniteEnvironment):
-    folder: str
-    repository: str | None = None
+    folder: str = Field(description="The folder of [tasks](harnesses.md#tasks)")
+    repository: str | None = Field(
+        None, description="A git checkout whose files every task begins with"
+    )
 
-    limits: ClassVar[Limits] = Limits(actor_calls=100, indexes=False)
-    template: ClassVar[str] = TEMPLATE
-    feedback_guide: ClassVar[str] = FEEDBACK_GUIDE
-    failure_guide: ClassVar[str] = "A failure is a task whose tests did not give the full reward."
-    usual_calls: ClassVar[float] = 15
-    paths: ClassVar[tuple[str, ...]] = ("folder", "repository")
-    has_workspace: ClassVar[bool] = True
-    hand_in: ClassVar[str | None] = HAND_IN
+    traits = replace(
+        FiniteEnvironment.traits,
+        limits=Limits(actor_calls=100, indexes=False),
+        template=TEMPLATE,
+        feedback_guide=FEEDBACK_GUIDE,
+        failure_guide="A failure is a task whose tests did not give the full reward.",
+        usual_calls=15,
+        paths=("folder", "repository"),
+        has_workspace=True,
+        hand_in=HAND_IN,
+    )
 
     @cached_property
     def tasks(self) -> dict[str, reading.Task]:

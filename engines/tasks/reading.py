@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from pydantic import BaseModel, Field, ValidationError
 
 from plasticity.core.errors import BadInput
-from plasticity.core.records import Split
+from plasticity.core.terms import Split
 from plasticity.util.files import digest as digest_of
 
 MAX_TASKS = 10_000

@@ -2,11 +2,12 @@
 
 import os
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from plasticity.cli import controls, demo, doctor, reading, rules, running, setup, sharing, shipping
+import plasticity
 from plasticity.cli.output import say, show
 from plasticity.core.errors import PlasticityError
 
@@ -17,21 +18,18 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (
-    *(demo.demo, setup.init, doctor.doctor, setup.plan, running.run, reading.status),
-    *(reading.report, reading.sql, reading.fit, controls.ablate, controls.replay),
-    *(rules.diagnose, rules.audit, shipping.final, shipping.export),
-    *(sharing.publish, running.ui, running.serve),
-):
-    app.command()(command)
-app.command("import")(sharing.import_)
+# Each is a function in the module of the same name.
+COMMANDS = (
+    *("demo", "init", "doctor", "plan", "run", "status", "report", "sql", "fit", "ablate"),
+    *("replay", "diagnose", "audit", "final", "export", "publish", "ui", "serve", "import_"),
+)
+for name in COMMANDS:
+    app.command(name.rstrip("_"))(getattr(import_module(f"plasticity.cli.{name}"), name))
 
 
 def show_version(wanted: bool) -> None:
     if wanted:
-        from plasticity.runtime.lease import own_version
-
-        show(f"plasticity {own_version()}")
+        show(f"plasticity {plasticity.__version__}")
         raise typer.Exit
 
 
@@ -47,6 +45,7 @@ def options(
 def main() -> None:
     # The fits are tiny, and a pool of BLAS threads only slows them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
     # A company's proxy cannot reach this machine's own servers.
     direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
     if direct != "*":
@@ -54,7 +53,9 @@ def main() -> None:
     try:
         app(prog_name="plasticity")
     except PlasticityError as error:
-        say(str(error))
+        # An error has notes of advice if it stopped work that was under way.
+        advice = getattr(error, "__notes__", [])
+        say("\n".join([f"Stopped. {error}", *advice]) if advice else str(error))
         sys.exit(error.exit_status)
     except OSError as error:
         say(f"{error.filename or 'The machine reported an error'}: {error.strerror or error}")

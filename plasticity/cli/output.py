@@ -5,11 +5,11 @@ import math
 import re
 import shlex
 from collections.abc import Iterable, Sequence
+from dataclasses import is_dataclass
 from decimal import Decimal
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
 from rich import box
 from rich.console import Console
 from rich.table import Table
@@ -18,13 +18,6 @@ from rich.table import Table
 results = Console(markup=False, highlight=False, emoji=False)
 notices = Console(stderr=True, markup=False, highlight=False, emoji=False)
 
-StudyFile = Annotated[Path, typer.Argument(metavar="STUDY", help="The study's TOML file.")]
-StudyFolder = Annotated[Path, typer.Argument(metavar="DIR", help="The study's folder.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print JSON and nothing else.")]
-NoSandbox = Annotated[
-    bool,
-    typer.Option("--no-sandbox", help="With no sandbox here, run the model's code unconfined."),
-]
 # They would let a model's text move the cursor or retitle the terminal.
 CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 WIDEST_PIPE = 10_000
@@ -62,7 +55,9 @@ def show_json(value: object) -> None:
 
 
 def plain(value: Any) -> Any:
-    """JSON has no NaN, and its numbers are not strings."""
+    """Turn results into what JSON can hold. It has no NaN, and its numbers are not strings."""
+    if is_dataclass(value) or hasattr(value, "model_dump"):
+        return plain(vars(value))
     if isinstance(value, dict):
         return {str(key): plain(element) for key, element in value.items()}
     if isinstance(value, list | tuple):

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from plasticity.config.settings import (
-    HARNESS_APIS,
+    CODING_AGENTS,
     HARNESS_PATHS,
     KEY_VARIABLES,
     LOOPBACK,
@@ -50,8 +50,9 @@ def load_study(path: Path) -> Study:
 def parse_study(table: Table, home: Path = Path()) -> Study:
     """Paths in the table start from `home`."""
     known = [*Study.model_fields, *Condition.model_fields]
-    for key in table.keys() - known:
-        raise BadInput(unknown_key([key], known, [*key_paths(Condition), *key_paths(Environment)]))
+    if unknown := [key for key in table if key not in known]:
+        elsewhere = [*key_paths(Condition), *key_paths(Environment)]
+        raise BadInput(unknown_key(unknown[:1], known, elsewhere), "unknown_key")
     environment = parse_environment(subtable(table, "environment"), home)
     base = {key: subtable(table, key) for key in Condition.model_fields}
     complete = partial(with_defaults, environment, home)
@@ -110,7 +111,7 @@ def parse_environment(table: Table, home: Path) -> Environment:
             f"environment.kind is missing{found}. Set it to one of: {', '.join(kinds())}."
         )
     chosen = environment_class(kind)
-    table = anchored(table, chosen.paths, home)
+    table = anchored(table, chosen.traits.paths, home)
     # A wrong key is named before any file is read.
     validated(chosen, table, "environment")
     return validated(chosen, chosen.completed(table), "environment")
@@ -141,11 +142,12 @@ def parse_conditions(
 
 def with_defaults(environment: Environment, home: Path, condition: Table) -> Table:
     """The defaults that depend on other settings."""
-    limits, harness = environment.limits, subtable(condition, "harness")
+    limits, harness = environment.traits.limits, subtable(condition, "harness")
     selects = subtable(condition, "selection").get("rule", "valid") != "valid"
+    agent = CODING_AGENTS.get(str(harness.get("kind")))
     defaults = {
         # A coding agent speaks one API.
-        "model": {"api": HARNESS_APIS.get(str(harness.get("kind")), "chat")},
+        "model": {"api": agent.api if agent else "chat"},
         "actor": {"max_calls": limits.actor_calls, "tool_timeout_s": limits.actor_timeout_s},
         "reflection": {
             "max_calls": limits.reflection_calls,
@@ -191,7 +193,7 @@ def validated(model: type[Model], table: Table, *place: str) -> Model:
     if problem["type"] == "extra_forbidden":
         beside = list(section_at(model, problem["loc"][:-1]).model_fields)
         elsewhere = [*Study.model_fields, *key_paths(Condition), *key_paths(Environment)]
-        raise BadInput(unknown_key(path, beside, elsewhere))
+        raise BadInput(unknown_key(path, beside, elsewhere), "unknown_key")
     if problem["type"] == "missing":
         raise BadInput(f"{key} is missing.")
     message = re.sub(r"^(Value error, |Input )", "", problem["msg"])

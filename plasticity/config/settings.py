@@ -1,11 +1,13 @@
 """A study's settings, as typed records with their defaults filled in."""
 
 import re
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
+from plasticity.config.prices import Price
 from plasticity.core.environment import Environment, Section, environment_class
 
 Api = Literal["chat", "anthropic", "responses"]
@@ -24,7 +26,6 @@ BASE_URLS: dict[Api, str] = {
     "responses": "https://api.openai.com/v1",
 }
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
-HARNESS_APIS: dict[str, Api] = {"claude-code": "anthropic", "codex": "responses"}
 HARNESS_PATHS = ("program", "folder")
 STUDY_PATHS = ("start_from", "sandbox_folders")
 # A key goes by default only to the host that issued it.
@@ -35,28 +36,65 @@ KEY_VARIABLES = {
 }
 
 
-class Price(Section):
-    """Dollars per million tokens."""
+@dataclass(frozen=True)
+class CodingAgent:
+    """The API that a coding agent speaks, and the inventory files that it loads by itself."""
 
-    input: float = Field(ge=0)
-    output: float = Field(ge=0)
-    cached_input: float | None = Field(None, ge=0)
-    cache_write: float | None = Field(None, ge=0)
+    api: Api
+    instruction_file: str
+    skills_folder: str
+    hooks_file: str
+
+
+CODING_AGENTS = {
+    "claude-code": CodingAgent("anthropic", "CLAUDE.md", ".claude/skills", ".claude/settings.json"),
+    "codex": CodingAgent("responses", "AGENTS.md", ".agents/skills", ".codex/hooks.json"),
+}
 
 
 class ModelSettings(Section):
-    name: str = Field(min_length=1)
-    api: Api = "chat"
-    base_url: str | None = None
-    api_key_env: str | None = None
-    max_output_tokens: int = Field(16_000, ge=1, le=1_000_000)
-    context_tokens: int | None = Field(None, ge=1_000)
-    timeout_s: float = Field(600, gt=0, le=86_400)
-    retries: int = Field(5, ge=0, le=100)
-    price: Price | None = None
-    providers: list[str] = []
-    stream: bool = True
-    cache: bool = True
+    name: str = Field(
+        min_length=1,
+        description='The provider\'s id. `"scripted"` is the built-in learner, which needs no key',
+    )
+    api: Api = Field(
+        "chat",
+        description='The wire protocol. Default: `"chat"`, or the one that the coding agent speaks',
+    )
+    base_url: str | None = Field(
+        None,
+        description="A resume may change a loopback port. Default: OpenRouter, Anthropic or "
+        "OpenAI, by `api`",
+    )
+    api_key_env: str | None = Field(
+        None,
+        description="The variable that holds the key. Other hosts get no key unless this is set. "
+        "Default: [by host](money.md)",
+    )
+    max_output_tokens: int = Field(
+        16_000, ge=1, le=1_000_000, description="For one reply, thinking included"
+    )
+    context_tokens: int | None = Field(
+        None,
+        ge=1_000,
+        description="Start a new conversation before this size, at least 6,000 above "
+        "`max_output_tokens`. Set it for Ollama, which cuts prompts silently",
+    )
+    timeout_s: float = Field(600, gt=0, le=86_400, description="For a whole call")
+    retries: int = Field(
+        5,
+        ge=0,
+        le=100,
+        description="For a call. An episode that runs out of them is resumed twice more",
+    )
+    price: Price | None = Field(
+        None, description="The table below. Default: [looked up](money.md#prices)"
+    )
+    providers: list[str] = Field(
+        [], description="Pins OpenRouter to these providers, with no fallback"
+    )
+    stream: bool = Field(True, description="Ask for a stream")
+    cache: bool = Field(True, description="Ask for prompt caching")
 
     @field_validator("base_url")
     @classmethod
@@ -101,31 +139,66 @@ class ModelSettings(Section):
 
 
 class RoleSettings(Section):
-    effort: Effort | None = None
-    max_calls: int = Field(ge=1, le=1_000_000)
-    tool_timeout_s: float = Field(gt=0, le=86_400)
+    effort: Effort | None = Field(None, description="Thinking effort. Unset, none is sent")
+    max_calls: int = Field(
+        ge=1,
+        le=1_000_000,
+        description="Model calls in an episode or attempt. Default: by environment",
+    )
+    tool_timeout_s: float = Field(
+        gt=0, le=86_400, description="Seconds for one tool call. Default: by environment"
+    )
 
 
 class ActorSettings(RoleSettings):
-    strict: bool = False
+    strict: bool = Field(
+        False,
+        description="The paper's rule: no reminder after a reply that calls no tool or is cut off",
+    )
 
 
 class ReflectionSettings(RoleSettings):
-    feedback: Literal["full", "none"] = "full"
-    indexes: bool = True
-    max_attempts: int = Field(ge=1, le=20)
-    approve: bool = False
+    feedback: Literal["full", "none"] = Field(
+        "full", description='`"none"` gives reflection the same budget and no episodes'
+    )
+    indexes: bool = Field(
+        True,
+        description="False: no tracking files, and no rule that depends on them. Default: by "
+        "environment",
+    )
+    max_attempts: int = Field(
+        ge=1,
+        le=20,
+        description="Tries at a valid edit. Default: by environment, and 4 under a selection rule",
+    )
+    approve: bool = Field(
+        False, description="Wait for a person to accept each edit in the Prefect UI"
+    )
 
 
 class HarnessSettings(Section):
     """The program that runs the agent loop."""
 
-    kind: Literal["builtin", "claude-code", "codex", "command"] = "builtin"
-    roles: list[Role] | None = Field(None, min_length=1)
-    program: str | None = None
-    command: str | None = None
-    folder: str | None = None
-    timeout_s: float = Field(600, gt=0, le=86_400)
+    kind: Literal["builtin", "claude-code", "codex", "command"] = Field(
+        "builtin", description="[Who runs the agent loop](harnesses.md)"
+    )
+    roles: list[Role] | None = Field(
+        None,
+        min_length=1,
+        description="What the outside program does. Default: both for a coding agent, and the "
+        "actor for a `command`",
+    )
+    program: str | None = Field(
+        None, description="The coding agent's path. Default: found on the `PATH`"
+    )
+    command: str | None = Field(None, description="Your own agent, run by bash")
+    folder: str | None = Field(None, description="Your agent's code, read-only as `$AGENT`")
+    timeout_s: float = Field(
+        600,
+        gt=0,
+        le=86_400,
+        description="A program that makes no call and no move for this long is a fault",
+    )
 
     @model_validator(mode="after")
     def _keys_fit_the_kind(self) -> Self:
@@ -133,30 +206,56 @@ class HarnessSettings(Section):
             raise ValueError('kind = "command" and the key command go together')
         if self.folder and self.kind != "command":
             raise ValueError('folder needs kind = "command"')
-        if self.program and self.kind not in HARNESS_APIS:
+        if self.program and not self.coding_agent:
             raise ValueError('program needs kind = "claude-code" or "codex"')
         return self
 
+    @property
+    def is_external(self) -> bool:
+        return self.kind != "builtin"
+
+    @property
+    def coding_agent(self) -> CodingAgent | None:
+        return CODING_AGENTS.get(self.kind)
+
     def runs(self, role: Role) -> bool:
-        """Whether an outside program has this role. A team's own agent seldom reflects."""
-        usual = ["actor"] if self.kind == "command" else ["actor", "reflector"]
-        return self.kind != "builtin" and role in (self.roles or usual)
+        """Return True if an external program has this role. A team's own agent seldom reflects."""
+        usual = ["actor", "reflector"] if self.coding_agent else ["actor"]
+        return self.is_external and role in (self.roles or usual)
 
 
 class SelectionSettings(Section):
     """Which valid edits are kept."""
 
-    rule: Literal["valid", "published", "measured"] = "valid"
-    roles: list[Adviser] | None = None
-    edit_limits: list[Annotated[int, Field(ge=1)]] | None = None
-    tasks: int = Field(2, ge=1, le=100)
-    max_trials: int = Field(160, ge=12, le=400)
+    rule: Literal["valid", "published", "measured"] = Field(
+        "valid", description="[Which valid edits are kept](selection.md)"
+    )
+    roles: list[Adviser] | None = Field(
+        None,
+        description="The proposer's advisers. Default: all three under `published`, and otherwise"
+        " none",
+    )
+    edit_limits: list[Annotated[int, Field(ge=1)]] | None = Field(
+        None,
+        description="Kinds of part that each round may change. The last holds from then on. "
+        "Default: `[2, 2, 1]` under `published`",
+    )
+    tasks: int = Field(
+        2, ge=1, le=100, description="Training items that `published` tries each edit on"
+    )
+    max_trials: int = Field(
+        160, ge=12, le=400, description="The most pairs that `measured` plays for an edit"
+    )
 
     @model_validator(mode="after")
     def _needs_a_rule(self) -> Self:
-        if self.rule == "valid" and (self.roles or self.edit_limits):
+        if not self.uses_trials and (self.roles or self.edit_limits):
             raise ValueError('roles and edit_limits need rule = "published" or "measured"')
         return self
+
+    @property
+    def uses_trials(self) -> bool:
+        return self.rule != "valid"
 
     def has(self, role: Adviser) -> bool:
         return self.rule == "published" if self.roles is None else role in self.roles
@@ -171,10 +270,17 @@ class SelectionSettings(Section):
 class Goal(Section):
     """What the money is for. Scores are out of 100."""
 
-    target: float | None = Field(None, gt=0, le=100)
-    least_points_per_dollar: float | None = Field(None, ge=0)
-    staff_cost_usd: float | None = Field(None, ge=0)
-    stop: bool = False
+    target: float | None = Field(
+        None, gt=0, le=100, description="The score, out of 100, that is good enough"
+    )
+    least_points_per_dollar: float | None = Field(
+        None, ge=0, description="The least gain that is worth paying for"
+    )
+    staff_cost_usd: float | None = Field(None, ge=0, description="Shown beside the model's cost")
+    stop: bool = Field(
+        False,
+        description="End the run once [the advice](spreadsheets.md#continue-or-stop) is to stop",
+    )
 
     @model_validator(mode="after")
     def _something_to_stop_at(self) -> Self:
@@ -192,10 +298,10 @@ class Condition(Section):
 
     @model_validator(mode="after")
     def _fits_the_api(self) -> Self:
-        if (needed := HARNESS_APIS.get(self.harness.kind)) and self.model.simulated:
+        if (agent := self.harness.coding_agent) and self.model.simulated:
             raise ValueError(f"the scripted learner cannot drive {self.harness.kind}; name a model")
-        if needed and needed != self.model.api:
-            raise ValueError(f'{self.harness.kind} speaks only model.api = "{needed}"')
+        if agent and agent.api != self.model.api:
+            raise ValueError(f'{self.harness.kind} speaks only model.api = "{agent.api}"')
         if self.model.simulated and self.model.api != "chat":
             raise ValueError('the scripted learner speaks only api = "chat"')
         if self.model.providers and self.model.api != "chat":
@@ -209,18 +315,51 @@ class Condition(Section):
 
 
 class Study(Section):
-    name: str = Field(min_length=1, max_length=60)
-    checkpoints: int = Field(10, ge=0, le=500)
-    lineages: int = Field(1, ge=1, le=100)
-    seed: int = Field(1, ge=0, lt=2**63)
-    budget_usd: float = Field(ge=0)
-    concurrency: int = Field(8, ge=1, le=512)
-    dask: str | None = None
-    work_pool: str | None = Field(None, min_length=1)
+    name: str = Field(
+        min_length=1,
+        max_length=60,
+        description="Studies that are reported or published together need different names. "
+        "Default: the kind",
+    )
+    checkpoints: int = Field(
+        10,
+        ge=0,
+        le=500,
+        description="Reflections. Checkpoints 0 to this are played. A resume may raise it, and "
+        "not lower it",
+    )
+    lineages: int = Field(
+        1,
+        ge=1,
+        le=100,
+        description="Runs of each condition. A resume may add some, and not remove any",
+    )
+    seed: int = Field(
+        1, ge=0, lt=2**63, description="Fixes the items. All lineages play the same ones"
+    )
+    budget_usd: float = Field(
+        ge=0, description="The cap on all calls, later audits and ablations included"
+    )
+    concurrency: int = Field(
+        8, ge=1, le=512, description="Episodes and reflections at once, over all workers"
+    )
+    dask: str | None = Field(
+        None,
+        description="The address of a [Dask scheduler](cluster.md) whose workers play the episodes",
+    )
+    work_pool: str | None = Field(
+        None,
+        min_length=1,
+        description="A [Prefect work pool](cluster.md) whose workers run the lineages",
+    )
     environment: SerializeAsAny[Environment]
     conditions: dict[str, Condition] = Field(max_length=50)
-    start_from: str | list[str] | None = None
-    sandbox_folders: list[str] = []
+    start_from: str | list[str] | None = Field(
+        None, description="A file or folder, or a list of them, that checkpoint 0 begins with"
+    )
+    sandbox_folders: list[str] = Field(
+        [], description="Folders of tools that the agent may read, such as a virtual environment"
+    )
     goal: Goal = Goal()
     judge: ModelSettings | None = None
 
@@ -255,6 +394,10 @@ class Study(Section):
     def has_workers(self) -> bool:
         """Whether other processes share the work."""
         return bool(self.dask or self.work_pool)
+
+    @property
+    def simulated(self) -> bool:
+        return all(condition.model.simulated for condition in self.conditions.values())
 
     @property
     def slug(self) -> str:

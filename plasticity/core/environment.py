@@ -4,7 +4,7 @@ import difflib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import EntryPoints, entry_points
 from pathlib import Path
@@ -13,14 +13,11 @@ from typing import Any, ClassVar, Literal, Protocol
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
 
 from plasticity.core.errors import BadInput
-from plasticity.core.records import Assessment, Item, Move, Outcome, Split
+from plasticity.core.records import Assessment, Item, Move, Outcome
+from plasticity.core.terms import Split
 
 ENTRY_POINT_GROUP = "plasticity.environments"
 MAX_EPISODES = 10_000
-# An audit's draws are numbered from here, beyond those of checkpoints and ablations.
-AUDIT_DRAWS = 10_000
-# And those of a selection rule's trials from here.
-TRIAL_DRAWS = 100_000
 
 
 class Section(BaseModel):
@@ -39,6 +36,35 @@ class Limits:
     reflection_timeout_s: float = 300
     reflection_attempts: int = 3
     indexes: bool = True
+
+
+@dataclass(frozen=True)
+class Traits:
+    """The fixed facts that the core needs to know about a kind of environment."""
+
+    limits: Limits = field(default_factory=Limits)
+    # The commented [environment] table that `plasticity init` writes.
+    template: str = ""
+    # What a move's diagnostics mean, for the reflector's system prompt.
+    feedback_guide: str = ""
+    # What `assess` counts as a failure, for the report.
+    failure_guide: str = "This environment cannot tell which of its moves were failures."
+    usual_checkpoints: int = 20
+    # Model calls in a typical episode, for a plan that has no pilot.
+    usual_calls: float = 7
+    scored_split: Split = Split.ID
+    # The keys that name the user's files. They are read relative to the study file.
+    paths: tuple[str, ...] = ()
+    # Whether the inventory's instruction file is put in the actor's prompt.
+    loads_instructions: bool = False
+    # Whether the items are the user's own, and so are published only when asked for.
+    own_cases: bool = False
+    # Whether episodes have a working folder, $APP, which `Game.write_starting_files` fills.
+    has_workspace: bool = False
+    # If the work lies in that folder alone: the action that hands it in.
+    hand_in: str | None = None
+    # Another name for `game submit_action` in the shell.
+    command: str | None = None
 
 
 @dataclass(frozen=True)
@@ -111,38 +137,26 @@ class Game(ABC):
 class Environment(Section, ABC):
     """A subclass's fields are the keys of a study's [environment] table."""
 
-    kind: str
-    train: int = Field(8, ge=1, le=MAX_EPISODES)
-    id: int = Field(12, ge=1, le=MAX_EPISODES)
-    ood: int = Field(4, ge=0, le=MAX_EPISODES)
-    held_out: Literal["fresh", "fixed"] = "fresh"
-    baseline_multiple: int = Field(1, ge=1, le=20)
+    kind: str = Field(
+        description="One of those below, or [your own](games.md#adding-an-environment)"
+    )
+    train: int = Field(
+        8, ge=1, le=MAX_EPISODES, description="Episodes at each checkpoint that reflection sees"
+    )
+    id: int = Field(12, ge=1, le=MAX_EPISODES, description="Held-out episodes at each checkpoint")
+    ood: int = Field(
+        4, ge=0, le=MAX_EPISODES, description="Harder held-out episodes at each checkpoint"
+    )
+    held_out: Literal["fresh", "fixed"] = Field(
+        "fresh", description="Whether held-out items are new at each checkpoint"
+    )
+    baseline_multiple: int = Field(
+        1, ge=1, le=20, description="Checkpoint 0 plays this many times `id`"
+    )
 
-    limits: ClassVar[Limits] = Limits()
-    # The commented [environment] table that `plasticity init` writes.
-    template: ClassVar[str] = ""
-    # What a move's diagnostics mean, for the reflector's system prompt.
-    feedback_guide: ClassVar[str] = ""
-    # What `assess` counts as a failure, for the report.
-    failure_guide: ClassVar[str] = "This environment cannot tell which of its moves were failures."
-    usual_checkpoints: ClassVar[int] = 20
-    # Model calls in a typical episode, for a plan that has no pilot.
-    usual_calls: ClassVar[float] = 7
-    scored_split: ClassVar[Split] = Split.ID
+    traits: ClassVar[Traits] = Traits()
     # Raw scores that count as 0 and 100 points. None means that scores lie from 0 to 1.
     scale: ClassVar[tuple[float, float] | None] = None
-    # The keys that name the user's files. They are read relative to the study file.
-    paths: ClassVar[tuple[str, ...]] = ()
-    # Whether the inventory's instruction file is put in the actor's prompt.
-    loads_instructions: ClassVar[bool] = False
-    # Whether the items are the user's own, and so are published only when asked for.
-    own_cases: ClassVar[bool] = False
-    # Whether episodes have a working folder, $APP, which `Game.furnish` fills.
-    has_workspace: ClassVar[bool] = False
-    # If the work lies in that folder alone: the action that hands it in.
-    hand_in: ClassVar[str | None] = None
-    # Another name for `game submit_action` in the shell.
-    command: ClassVar[str | None] = None
 
     @classmethod
     def completed(cls, table: dict[str, Any]) -> dict[str, Any]:
@@ -186,7 +200,7 @@ class Environment(Section, ABC):
 
     def is_private(self) -> bool:
         """Whether episodes show the user's own data."""
-        return self.own_cases
+        return self.traits.own_cases
 
     def leaks(self, text: str) -> list[str]:
         """The lines of an edit that give answers away, beyond quoting a training item."""
@@ -196,15 +210,22 @@ class Environment(Section, ABC):
         """Changes when the user's files do, so that a resume notices."""
         return ""
 
-    def unseen(
-        self, seed: int, count: int, trained: frozenset[str], used: frozenset[str]
+    def scaled(self, score: float) -> float:
+        """Convert a raw score so that 1 is 100 points. The view `item_scores` does the same."""
+        low, high = self.scale or (0, 1)
+        return (score - low) / (high - low)
+
+    def draw_for_trials(self, seed: int, number: int, used: frozenset[str]) -> list[Item]:
+        """Draw training items on which a selection rule can try an edit."""
+        return self.draw(Split.TRAIN, seed, number, used)
+
+    def draw_unseen(
+        self, seed: int, number: int, count: int, trained: frozenset[str], used: frozenset[str]
     ) -> list[Item]:
-        """Up to `count` items for an audit: none sealed, and none whose id is in `trained`."""
-        items: list[Item] = []
-        for number in range(
-            AUDIT_DRAWS, AUDIT_DRAWS + math.ceil(count / self.size(self.scored_split))
-        ):
-            items += self.draw(self.scored_split, seed, number, used | {item.id for item in items})
+        """Draw up to `count` items that are not sealed, and whose ids are not in `trained`."""
+        split, items = self.traits.scored_split, list[Item]()
+        for step in range(math.ceil(count / self.size(split))):
+            items += self.draw(split, seed, number + step, used | {item.id for item in items})
         return items[:count]
 
     def assess(self, item: Item, moves: Sequence[Move], score: float) -> list[Assessment]:

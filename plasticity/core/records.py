@@ -1,61 +1,15 @@
 """The typed records that journals and the ledger hold."""
 
 import time
-from enum import StrEnum
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue
+
+from plasticity.core.terms import Checkpoint, EndReason, Purpose, Split
 
 
 class Record(BaseModel):
     model_config = ConfigDict(frozen=True)
-
-
-class Split(StrEnum):
-    """Which part of the items: shown to reflection, held out, harder, or sealed."""
-
-    TRAIN = "train"
-    ID = "id"
-    OOD = "ood"
-    FINAL = "final"
-
-
-class Purpose(StrEnum):
-    """Why a call is made. This alone decides whether it is learning cost."""
-
-    TRAIN = "train"
-    REFLECT = "reflect"
-    REVIEW = "review"
-    TRIAL = "trial"
-    EVAL = "eval"
-    ABLATION = "ablation"
-    REPLAY = "replay"
-    FINAL = "final"
-    JUDGE = "judge"
-    DIAGNOSIS = "diagnosis"
-    AUDIT = "audit"
-
-    @property
-    def is_learning(self) -> bool:
-        return self in (Purpose.TRAIN, Purpose.REFLECT, Purpose.REVIEW, Purpose.TRIAL)
-
-
-class Arm(StrEnum):
-    """One side of an ablation."""
-
-    WITH = "with"
-    EMPTY = "empty"
-    FORCED = "forced"
-    FRESH = "fresh"
-
-
-class EndReason(StrEnum):
-    """Anything but FINISHED is a forfeit."""
-
-    FINISHED = "finished"
-    BUDGET = "budget"
-    TIMEOUT = "timeout"
-    NO_ACTION = "no_action"
 
 
 class Item(Record):
@@ -96,27 +50,53 @@ class Assessment(NamedTuple):
 
 
 class Account(Record):
-    """Whose calls these are. It also names the journal that holds them."""
+    """The owner of some model calls. It also names the journal that holds them."""
 
     run_id: str
     checkpoint: int
     purpose: Purpose
     episode: str
 
+    @classmethod
+    def of(cls, checkpoint: Checkpoint, purpose: Purpose, name: str, **fields: Any) -> Self:
+        run_id, number = checkpoint.run_id, checkpoint.number
+        return cls(run_id=run_id, checkpoint=number, purpose=purpose, episode=name, **fields)
 
-class Episode(Account):
-    """One play of one item. It is a task's parameter, so it holds only identifiers."""
+    @property
+    def at_checkpoint(self) -> Checkpoint:
+        return Checkpoint(self.run_id, self.checkpoint)
+
+
+class Variant(Record):
+    """An inventory together with the model and harness that use it."""
+
+    # The hash of the inventory's files.
+    inventory: str
+    # The condition whose model, harness and actor settings apply.
+    condition: str
+    # Whether the prompt orders the actor to use the inventory.
+    must_use_inventory: bool = False
+
+
+class ItemRef(Record):
+    """Where an item is saved. `repeat` counts earlier plays of it by the same variant."""
 
     split: Split
-    draw: int
+    draw: str
     position: int
     repeat: int = 0
-    arm: Arm | None = None
-    # In an audit: the rules that are left out of the inventory, by their place in `rules.split`.
-    removed: list[int] = []
-    by_section: bool = False
-    # In a trial: play with the checkpoint's edit, which is not yet kept.
-    candidate: bool = False
+
+    def repeated(self, repeat: int) -> Self:
+        return self.model_copy(update={"repeat": repeat})
+
+
+class Episode(Account):
+    """One attempt at one item. It is sent to workers, so it holds only identifiers."""
+
+    variant: Variant
+    item: ItemRef
+    # What the experiment calls this variant, such as "empty". It is only recorded.
+    side: str | None = None
 
 
 class Usage(Record):
@@ -169,7 +149,9 @@ class Started(Stamped, Account):
     split: Split | None = None
     item: Item | None = None
     repeat: int = 0
-    arm: Arm | None = None
+    # The episode's `side`. Format 1 gave the field this name, and recorded no variant.
+    arm: str | None = None
+    variant: Variant | None = None
     attempt: int | None = None
     replay_effort: str | None = None
 
@@ -290,3 +272,6 @@ class Round(Record):
     p_value: float | None = None
     candidate_lines: int | None = None
     parent_lines: int | None = None
+
+    def decided(self, kept: bool, reason: str, **figures: object) -> Self:
+        return self.model_copy(update={"kept": kept, "reason": reason, **figures})

@@ -1,146 +1,145 @@
-"""An audit of one checkpoint: its episodes, and what is kept of its findings."""
+"""Audit a checkpoint: remove each rule and replay, to see which rules make a difference."""
 
 import hashlib
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
 
 from plasticity import inventory
 from plasticity.analysis import audit_design
 from plasticity.analysis.audit_design import Trial
 from plasticity.core.errors import BadInput, PlasticityError
-from plasticity.core.records import Episode, Purpose, Record
+from plasticity.core.records import Episode, Item, ItemRef, Variant
+from plasticity.core.terms import Checkpoint, Purpose, Split
 from plasticity.inventory import rule_parser
 from plasticity.inventory.rule_parser import Rule
-from plasticity.learning.checkpoint import MOST_FAULTED
-from plasticity.runtime.context import Runtime
-from plasticity.storage import journal
+from plasticity.play.player import MOST_FAULTED, Player
+from plasticity.results.audits import AuditedRule, AuditResult
+from plasticity.storage.draws import Draws
 from plasticity.storage.layout import Folder
 from plasticity.util import files
 
 MOST_RULES = 300
+# Screening makes a new inventory for nearly every episode, so only this many are on disk at once.
+BATCH = 1000
 
 
-class Audit(Record):
-    run_id: str
-    checkpoint: int
+@dataclass(frozen=True)
+class AuditPlan:
+    checkpoint: Checkpoint
     items: int
     repeats: int
     by_section: bool = False
 
+    def rules(self, folder: Folder) -> list[Rule]:
+        checkpoint = self.checkpoint
+        found = rule_parser.split(inventory.texts(folder.inventory(checkpoint)), self.by_section)
+        if not found:
+            raise BadInput(
+                f"Checkpoint {checkpoint.number} of {checkpoint.run_id} has no rules to audit. To "
+                "audit your own file or folder, name it in the study's start_from."
+            )
+        if len(found) > MOST_RULES:
+            raise BadInput(
+                f"An audit takes up to {MOST_RULES} rules, and there are {len(found)}. Try"
+                " --sections."
+            )
+        return found
 
-def rules_of(folder: Folder, audit: Audit) -> list[Rule]:
-    found = rule_parser.split(
-        inventory.texts(folder.inventory(audit.run_id, audit.checkpoint)), audit.by_section
-    )
-    if not found:
-        raise BadInput(
-            f"Checkpoint {audit.checkpoint} of {audit.run_id} has no rules to audit. To audit your "
-            "own file or folder, name it in the study's start_from."
-        )
-    if len(found) > MOST_RULES:
-        raise BadInput(
-            f"An audit takes up to {MOST_RULES} rules, and there are {len(found)}. Try --sections."
-        )
-    return found
+    def draw(self, draws: Draws) -> list[ItemRef]:
+        """Return up to `items` items that the learner has not been shown."""
+        split = draws.environment.traits.scored_split
+
+        def unseen(number: int) -> list[Item]:
+            used = draws.used(Split.TRAIN), draws.used(split)
+            # Audits of every size begin with the same items.
+            return draws.environment.draw_unseen(draws.seed, number - self.items, self.items, *used)
+
+        return draws.extra("audit", split, self.items, unseen)
 
 
-@dataclass
-class Player:
-    """Turns the experiment's trials into episodes, and reads their scores back."""
+class TrialPlayer:
+    """Plays the trials that `audit_design` asks for, as episodes."""
 
-    runtime: Runtime
-    audit: Audit
-    play_all: Callable[[Sequence[Episode]], None]
-    played: set[Trial]
+    def __init__(self, player: Player, plan: AuditPlan) -> None:
+        self.player, self.plan, self.items = player, plan, plan.draw(player.draws)
+        self.played: set[Trial] = set()
 
     def __call__(self, trials: Sequence[Trial]) -> dict[Trial, float]:
-        draw = self.runtime.draws.for_audit(self.audit.items)
-        episodes = {trial: self._episode(trial, draw) for trial in trials}
-        paths = {trial: self.runtime.folder.journal(episode) for trial, episode in episodes.items()}
-        self.play_all([episodes[t] for t, path in paths.items() if not journal.ending(path)])
-        self.runtime.stop.check()
-        low, high = self.runtime.environment.scale or (0, 1)
-        endings = {trial: ended for trial, path in paths.items() if (ended := journal.ending(path))}
-        if len(endings) < (1 - MOST_FAULTED) * len(paths):
-            raise PlasticityError(
-                f"{len(paths) - len(endings)} of {len(paths)} episodes ended in a fault."
-            )
-        self.played.update(endings)
-        return {
-            trial: ((ended.score or 0) - low) / (high - low) for trial, ended in endings.items()
-        }
+        scores: list[float | None] = []
+        for start in range(0, len(trials), BATCH):
+            batch = trials[start : start + BATCH]
+            variants = {removed: self._without(removed) for removed in {t.removed for t in batch}}
+            scores += self.player.play([self._episode(t, variants[t.removed]) for t in batch])
+            for variant in variants.values():
+                files.remove_tree(self.player.folder.snapshot(variant.inventory))
+        if (faults := scores.count(None)) > MOST_FAULTED * len(trials):
+            raise PlasticityError(f"{faults} of {len(trials)} episodes ended in a fault.", "outage")
+        scored = {t: score for t, score in zip(trials, scores, strict=True) if score is not None}
+        self.played.update(scored)
+        return scored
 
-    def _episode(self, trial: Trial, draw: int) -> Episode:
-        audit, removed = self.audit, sorted(trial.removed)
-        variant = hashlib.sha256(str([removed, audit.by_section]).encode()).hexdigest()[:12]
-        return Episode(
-            run_id=audit.run_id,
-            checkpoint=audit.checkpoint,
-            purpose=Purpose.AUDIT,
-            episode=(
-                f"audit_{audit.checkpoint:03}_{draw}_{variant}_g{trial.item + 1:02}_{trial.repeat}"
-            ),
-            split=self.runtime.environment.scored_split,
-            draw=draw,
-            position=trial.item,
-            repeat=trial.repeat,
-            removed=removed,
-            by_section=audit.by_section,
-        )
+    def _without(self, removed: frozenset[int]) -> Variant:
+        checkpoint, by_section = self.plan.checkpoint, self.plan.by_section
+        with tempfile.TemporaryDirectory() as temporary:
+            whole, reduced = self.player.folder.inventory(checkpoint), Path(temporary, "inventory")
+            rule_parser.copy_without(whole, reduced, removed, by_section)
+            return self.player.variant(checkpoint.run_id, reduced)
+
+    def _episode(self, trial: Trial, variant: Variant) -> Episode:
+        plan, item = self.plan, self.items[trial.item].repeated(trial.repeat)
+        rules = hashlib.sha256(str([sorted(trial.removed), plan.by_section]).encode()).hexdigest()
+        start = f"audit_{plan.checkpoint.number:03}_{item.draw.partition('_')[2]}"
+        name = f"{start}_{rules[:12]}_g{trial.item + 1:02}_{trial.repeat}"
+        return Episode.of(plan.checkpoint, Purpose.AUDIT, name, variant=variant, item=item)
 
 
-def available(runtime: Runtime, audit: Audit) -> int:
-    bank = runtime.draws
-    return len(bank.draw(runtime.environment.scored_split, bank.for_audit(audit.items)))
-
-
-def conduct(runtime: Runtime, audit: Audit, play_all: Callable[[Sequence[Episode]], None]) -> None:
-    folder, listed = runtime.folder, rules_of(runtime.folder, audit)
-    play = Player(runtime, audit, play_all, set())
-    used, spare = audit_design.halves(available(runtime, audit))
-    noise = audit_design.noise_floor(play, used, audit.repeats)
-    effects = audit_design.effects(play, len(listed), used, audit.repeats)
-    dropped = audit_design.prune(play, effects, used, audit.repeats)
-    confirmed = audit_design.confirm(play, dropped, spare, audit.repeats)
-    run_id, checkpoint = audit.run_id, audit.checkpoint
-    rule_parser.copy_without(
-        folder.inventory(run_id, checkpoint),
-        folder.pruned(run_id, checkpoint),
-        dropped,
-        audit.by_section,
-    )
+def conduct(player: Player, plan: AuditPlan) -> None:
+    """Run the audit, and save its findings and the pruned inventory."""
+    folder, checkpoint = player.folder, plan.checkpoint
+    listed, play = plan.rules(folder), TrialPlayer(player, plan)
+    used, spare = audit_design.halves(len(play.items))
+    noise = audit_design.noise_floor(play, used, plan.repeats)
+    effects = audit_design.effects(play, len(listed), used, plan.repeats)
+    dropped = audit_design.prune(play, effects, used, plan.repeats)
+    confirmation = audit_design.confirm(play, dropped, spare, plan.repeats)
+    whole = folder.inventory(checkpoint)
+    rule_parser.copy_without(whole, folder.pruned(checkpoint), dropped, plan.by_section)
     earlier = [
         {
             rule.id
-            for rule in rule_parser.split(
-                inventory.texts(folder.inventory(run_id, t)), audit.by_section
-            )
+            for rule in rule_parser.split(inventory.texts(folder.inventory(t)), plan.by_section)
         }
-        for t in range(checkpoint + 1)
+        for t in checkpoint.earlier()
     ]
-    loaded = runtime.environment.loads_instructions
-    found = [
-        {
-            "path": rule.path,
-            "text": rule.text,
-            "effect_points": 100 * effect.estimate.value,
-            "effect_interval": [100 * effect.estimate.low, 100 * effect.estimate.high],
-            "verdict": effect.verdict,
-            "tested": effect.tested,
-            "in_pruned": number not in dropped,
-            "since_checkpoint": max(
+    loaded = player.environment.traits.loads_instructions
+    rules = [
+        AuditedRule(
+            path=rule.path,
+            text=rule.text,
+            effect_points=100 * effect.estimate.value,
+            effect_interval=(100 * effect.estimate.low, 100 * effect.estimate.high),
+            verdict=effect.verdict,
+            tested=effect.tested,
+            in_pruned=number not in dropped,
+            since_checkpoint=max(
                 (t + 1 for t, ids in enumerate(earlier) if rule.id not in ids), default=0
             ),
-            "tokens": rule.tokens,
-            "in_every_prompt": loaded and rule.path.lower() in inventory.INSTRUCTION_FILES,
-        }
+            tokens=rule.tokens,
+            in_every_prompt=loaded and rule.path.lower() in inventory.INSTRUCTION_FILES,
+        )
         for number, (rule, effect) in enumerate(zip(listed, effects, strict=True))
     ]
-    summary = audit.model_dump() | {
-        "items": len(used),
-        "episodes": len(play.played),
-        "noise_points": noise and 100 * noise,
-        "confirmation": confirmed and asdict(confirmed),
-        "rules": found,
-    }
-    files.write_rows(folder.findings("audits", run_id, f"{checkpoint:03}"), [summary])
+    result = AuditResult(
+        run_id=checkpoint.run_id,
+        checkpoint=checkpoint.number,
+        items=len(used),
+        repeats=plan.repeats,
+        episodes=len(play.played),
+        noise_points=noise and 100 * noise,
+        confirmation=confirmation,
+        rules=rules,
+    )
+    path = folder.findings("audits", checkpoint.run_id, f"{checkpoint.number:03}")
+    files.write_rows(path, [result.model_dump() | {"by_section": plan.by_section}])

@@ -1,51 +1,33 @@
-"""Opening the sealed split. Each opening is recorded before any of its cases is played."""
-
-from typing import TYPE_CHECKING
+"""The final test, on the sealed split. Each use is recorded before any of its cases is played."""
 
 from plasticity.core.errors import BadInput
-from plasticity.core.records import Episode, Stamped
-from plasticity.storage import journal
-from plasticity.storage.layout import Folder
-from plasticity.util import files
-
-if TYPE_CHECKING:
-    # `export` only reads the log, and need not load the models and the sandbox.
-    from plasticity.runtime.context import Runtime
-
-LOG = "final.jsonl"
+from plasticity.core.records import Episode
+from plasticity.core.terms import Checkpoint, Purpose, Split
+from plasticity.play.player import Player, episodes_of, interleaved
+from plasticity.storage import final_log
+from plasticity.storage.final_log import FinalAttempt
 
 
-class Opening(Stamped):
-    number: int
-    run_id: str
-    checkpoint: int
-
-
-def openings(folder: Folder) -> list[Opening]:
-    return [Opening.model_validate_json(line) for line in files.whole_lines(folder.root / LOG)]
-
-
-def begin(runtime: "Runtime", run_id: str, checkpoint: int, again: bool) -> Opening:
-    """An opening that was cut short goes on with the checkpoint that it chose."""
-    earlier = openings(runtime.folder)
+def begin(player: Player, chosen: Checkpoint, again: bool) -> FinalAttempt:
+    """Record a new attempt, or return an unfinished one, which keeps the checkpoint it chose."""
+    earlier = final_log.read(player.folder)
     if earlier and not again:
-        journals = map(runtime.folder.journal, episodes(runtime, earlier[-1]))
-        if not all(map(journal.ending, journals)):
+        if None in map(player.score, episodes(player, earlier[-1])):
             return earlier[-1]
         raise BadInput(
             "The sealed cases have been opened already, and `plasticity report` shows the result. "
             "A second look could guide your choice. To take it anyway, pass --again: the report "
-            "will then say that the test is no longer clean."
+            "will then say that the test is no longer clean.",
+            "already_opened",
         )
-    opening = Opening(number=len(earlier) + 1, run_id=run_id, checkpoint=checkpoint)
-    files.write_rows(runtime.folder.root / LOG, (each.model_dump() for each in [*earlier, opening]))
-    return opening
+    return final_log.add(player.folder, chosen)
 
 
-def episodes(runtime: "Runtime", opening: Opening) -> list[Episode]:
-    """Case by case, so that a budget that runs out leaves whole pairs."""
-    sides = [
-        runtime.draws.sealed(opening.run_id, checkpoint, opening.number)
-        for checkpoint in sorted({0, opening.checkpoint})
-    ]
-    return [episode for pair in zip(*sides, strict=True) for episode in pair]
+def episodes(player: Player, attempt: FinalAttempt) -> list[Episode]:
+    """Return the episodes of both sides. Until now, the sealed items are nowhere in the folder."""
+    sealed = [ref.repeated(attempt.number - 1) for ref in player.draws.regular(Split.FINAL, 0)]
+    sides = []
+    for checkpoint in sorted({attempt.chosen.at(0), attempt.chosen}):
+        items = player.draws.named(f"final_{attempt.number}_{checkpoint.number:03}", [sealed])
+        sides.append(episodes_of(player.variant_at(checkpoint), items, checkpoint, Purpose.FINAL))
+    return interleaved(sides)

@@ -6,35 +6,24 @@ from pathlib import Path
 from typing import get_args
 
 from plasticity.analysis import power
-from plasticity.config.settings import HARNESS_APIS, Adviser, ModelSettings, Study
+from plasticity.config.prices import Tariff
+from plasticity.config.settings import Adviser, ModelSettings, Study
 from plasticity.core.errors import BadInput
-from plasticity.core.records import Split, Usage
+from plasticity.core.records import Usage
+from plasticity.core.terms import Checkpoint, Split
+from plasticity.learning.selection.protocol import RULES
 from plasticity.models import prices
 from plasticity.models.client import APIS
-from plasticity.report.text.wording import dollars
-from plasticity.runtime.context import Runtime
+from plasticity.results.runs import Run
 from plasticity.storage.draws import planned
-from plasticity.storage.manifest import Tariff
+from plasticity.storage.layout import Folder
+from plasticity.storage.manifest import Manifest
 from plasticity.store.database import reading
-from plasticity.store.tables import rows
+from plasticity.store.tables import fetch, fetch_values, read_sql, rows
+from plasticity.util.formatting import dollars
 
 # Learners in the public reproduction gained about this much, so a study should be able to see it.
 USUAL_GAIN_POINTS = 25
-PILOT = """
-WITH units AS (
-    SELECT phase = 'reflect' AS reflecting, count(*) AS calls, sum(duration_s) AS seconds,
-        sum(input_tokens) AS input, sum(cached_input_tokens) AS cached,
-        sum(output_tokens) AS output
-    FROM calls
-    WHERE input_tokens IS NOT NULL AND (
-        (run_id, episode) IN (SELECT run_id, game_id FROM games)
-        OR phase = 'reflect'
-        AND (run_id, checkpoint) IN (SELECT run_id, checkpoint FROM reflections)
-    )
-    GROUP BY run_id, reflecting, if(phase = 'reflect', checkpoint::VARCHAR, episode)
-)
-SELECT reflecting, avg(COLUMNS(* EXCLUDE (reflecting))) AS '\\0' FROM units GROUP BY reflecting
-"""
 
 
 @dataclass(frozen=True)
@@ -69,8 +58,6 @@ class Work:
 USUAL_EPISODE = Work(calls=7, seconds=70, input=30_000, cached=22_000, output=2_500)
 USUAL_REFLECTION = Work(calls=10, seconds=240, input=140_000, cached=115_000, output=12_000)
 CODING_AGENT_TOKENS = 15_000
-# Pairs of trials that the measured rule takes, on average, for one edit.
-USUAL_PAIRS = 60
 USUAL_JUDGEMENT = Work(calls=1, seconds=5, input=600, cached=0, output=150)
 
 
@@ -87,31 +74,11 @@ class Plan:
     assumptions: list[str]
     warnings: list[str]
 
-    def text(self) -> str:
-        low, high = map(dollars, self.billed_usd_range)
-        gain = self.detectable_gain_points
-        lines = [
-            f"{self.episodes:,} episodes and {self.reflections:,} reflections.",
-            (
-                f"Likely bill: {dollars(self.billed_usd, self.simulated)} ({low} to {high}). "
-                f"The budget is {dollars(self.budget_usd)}."
-            ),
-            f"Likely time: {self.hours:.1f} hours.",
-            (
-                "Smallest gain that one lineage detects with 80% power:"
-                f" {f'{gain:.0f} points' if gain else 'none'}."
-            ),
-            "\nAssumptions:",
-            *(f"- {line}" for line in self.assumptions),
-            *(f"\nWarning: {line}" for line in self.warnings),
-        ]
-        return "\n".join(lines)
-
 
 def make_plan(study: Study, pilot: Path | None) -> Plan:
     environment, span = study.environment, range(study.checkpoints + 1)
     episode, reflection, variance = measured(pilot, study) if pilot else guessed(study)
-    episodes = sum(planned(study, split, t) for split in Split for t in span)
+    episodes = sum(planned(study, t) for t in span)
     tariffs = {name: tariff_of(condition.model) for name, condition in study.conditions.items()}
     billed = study.lineages * sum(
         episodes * episode.usd(tariffs[name], condition.model.cache)
@@ -121,11 +88,7 @@ def make_plan(study: Study, pilot: Path | None) -> Plan:
     trials = advice = 0
     for name, condition in study.conditions.items():
         rounds, selection = study.lineages * study.checkpoints, condition.selection
-        each = {
-            "published": 3 * selection.tasks,
-            "measured": 2 * min(selection.max_trials, USUAL_PAIRS),
-        }
-        played = rounds * each.get(selection.rule, 0)
+        played = rounds * RULES[selection.rule].usual_trials(selection)
         advised = rounds * sum(map(selection.has, get_args(Adviser)))
         billed += played * episode.usd(tariffs[name], condition.model.cache)
         billed += advised * reflection.usd(tariffs[name], condition.model.cache)
@@ -137,9 +100,9 @@ def make_plan(study: Study, pilot: Path | None) -> Plan:
     work_s = runs * (episodes * episode.seconds + study.checkpoints * reflection.seconds)
     work_s += trials * episode.seconds + advice * reflection.seconds
     chain_s = len(span) * episode.seconds + study.checkpoints * reflection.seconds
-    repeat = environment.held_out == "fixed" and environment.scored_split is Split.ID
-    scored = environment.scored_split
-    games = [environment.size(scored) if repeat else planned(study, scored, t) for t in span]
+    repeat = environment.held_out == "fixed" and environment.traits.scored_split is Split.ID
+    scored = environment.traits.scored_split
+    games = [environment.size(scored) if repeat else planned(study, t, [scored]) for t in span]
     gain = power.detectable_points(games, variance, repeat)
     doubt = 1.5 if pilot else 3
     source = f"As in {pilot}" if pilot else "A guess, which --pilot would replace"
@@ -149,7 +112,7 @@ def make_plan(study: Study, pilot: Path | None) -> Plan:
         billed_usd=billed,
         billed_usd_range=(billed / doubt, billed * doubt),
         budget_usd=study.budget_usd,
-        simulated=all(condition.model.simulated for condition in study.conditions.values()),
+        simulated=study.simulated,
         hours=max(work_s / study.concurrency, chain_s) / 3600,
         detectable_gain_points=gain,
         assumptions=[
@@ -170,9 +133,9 @@ def make_plan(study: Study, pilot: Path | None) -> Plan:
 
 
 def guessed(study: Study) -> tuple[Work, Work, float]:
-    scale = study.environment.usual_calls / USUAL_EPISODE.calls
+    scale = study.environment.traits.usual_calls / USUAL_EPISODE.calls
     episode = Work(*(scale * value for value in vars(USUAL_EPISODE).values()))
-    if any(each.harness.kind in HARNESS_APIS for each in study.conditions.values()):
+    if any(each.harness.coding_agent for each in study.conditions.values()):
         return with_own_prompt(episode), with_own_prompt(USUAL_REFLECTION), 0.25
     return replace(episode, cached=0) if episode.calls < 2 else episode, USUAL_REFLECTION, 0.25
 
@@ -188,9 +151,9 @@ def with_own_prompt(work: Work) -> Work:
 
 def measured(pilot: Path, study: Study) -> tuple[Work, Work, float]:
     with reading(pilot) as db:
-        found = {row.pop("reflecting"): row for row in rows(db, PILOT)}
-        [(variance,)] = db.sql("SELECT avg(variance) FROM curves").fetchall()
-        games = {game for (game,) in db.sql("SELECT game FROM runs").fetchall()}
+        found = {row.pop("reflecting"): row for row in rows(db, read_sql("queries/pilot_work"))}
+        [variance] = fetch_values(db, "pilot_variance")
+        games = {run.game for run in fetch(db, Run, "runs")}
     if study.environment.kind not in games or False not in found:
         raise BadInput(f"{pilot} has no finished {study.environment.kind} episode to go by.")
     episode, reflection, usual_variance = guessed(study)
@@ -202,18 +165,14 @@ def measured(pilot: Path, study: Study) -> tuple[Work, Work, float]:
     )
 
 
-def episode_usd(runtime: Runtime, run_id: str, checkpoint: int) -> tuple[float, str]:
-    """What one more episode of a checkpoint is likely to cost, and how that is known."""
-    query = """
-        SELECT sum(cost_usd) / count(DISTINCT episode) FILTER (phase <> 'judge') AS usd FROM calls
-        WHERE run_id = ? AND checkpoint = ? AND phase IN ('train', 'eval', 'audit', 'judge')
-    """
-    with reading(runtime.folder.root) as db:
-        [found] = rows(db, query, run_id, checkpoint)
-    if found["usd"] is not None:
-        return found["usd"], "going by this checkpoint's episodes"
-    tariff = runtime.manifest.tariffs[runtime.study.runs()[run_id]]
-    return guessed(runtime.study)[0].usd(tariff, caching=True), "a guess that can be off threefold"
+def episode_usd(folder: Folder, manifest: Manifest, checkpoint: Checkpoint) -> tuple[float, str]:
+    """Estimate the cost of one more episode of a checkpoint, and say what that rests on."""
+    with reading(folder.root) as db:
+        [usd] = fetch_values(db, "episode_cost", **vars(checkpoint))
+    if usd is not None:
+        return usd, "going by this checkpoint's episodes"
+    tariff = manifest.tariffs[manifest.study.runs()[checkpoint.run_id]]
+    return guessed(manifest.study)[0].usd(tariff, caching=True), "a guess that can be off threefold"
 
 
 def tariff_of(model: ModelSettings) -> Tariff:
@@ -224,7 +183,9 @@ def tariff_of(model: ModelSettings) -> Tariff:
 
 def warnings(study: Study, plan: Plan) -> list[str]:
     found = study.environment.review(study.seed)
-    if (plan.detectable_gain_points or 100) > USUAL_GAIN_POINTS and not study.environment.own_cases:
+    if (
+        plan.detectable_gain_points or 100
+    ) > USUAL_GAIN_POINTS and not study.environment.traits.own_cases:
         found.append(
             "This study is too small to answer its question: it would often miss a real gain of "
             f"{USUAL_GAIN_POINTS} points. Play more held-out episodes, above all at checkpoint 0 "

@@ -1,28 +1,46 @@
 """Send a reflection's turns again with thinking on. Nothing in the new replies is run."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from plasticity.config.settings import Effort
 from plasticity.core.errors import BadInput
-from plasticity.core.records import Ended, Event, Message, Purpose, Reply, Started, UserMessage
-from plasticity.learning import builtin_editor, reflector
+from plasticity.core.records import Ended, Event, Message, Reply, Started, UserMessage
+from plasticity.core.terms import Checkpoint, Purpose
+from plasticity.learning import builtin_editor, edits
+from plasticity.learning.selection import decision
 from plasticity.models.api import Request
 from plasticity.play.agent_loop import joined
+from plasticity.play.player import Player
 from plasticity.runtime.context import Runtime
+from plasticity.runtime.executor import Step, complete
 from plasticity.storage import journal
 
 
-def replay(runtime: Runtime, run_id: str, checkpoint: int, attempt: int, effort: Effort) -> None:
-    original = reflector.account(run_id, checkpoint, attempt)
+def replay_all(player: Player, checkpoints: list[Checkpoint], effort: Effort) -> None:
+    steps = [
+        Step(
+            "replay",
+            f"replay {checkpoint.number} attempt {attempt}",
+            "replay",
+            partial(replay, checkpoint=checkpoint, attempt=attempt, effort=effort),
+        )
+        for checkpoint in checkpoints
+        for attempt in range(1, len(decision.reviews(player.folder, checkpoint)) + 1)
+    ]
+    complete(player.executor, player.stop, steps)
+
+
+def replay(runtime: Runtime, checkpoint: Checkpoint, attempt: int, effort: Effort) -> None:
+    original = edits.account(checkpoint, attempt)
     first, *events = journal.read(runtime.folder.journal(original))
     assert isinstance(first, Started)
-    client = runtime.client(run_id)
+    client = runtime.agent_of(checkpoint.run_id).client
     for turn, context in enumerate(contexts(events), 1):
-        started = Started(
-            run_id=run_id,
-            checkpoint=checkpoint,
-            purpose=Purpose.REPLAY,
-            episode=f"replay_{original.episode}_turn_{turn}",
+        started = Started.of(
+            checkpoint,
+            Purpose.REPLAY,
+            f"replay_{original.episode}_turn_{turn}",
             system=first.system,
             attempt=attempt,
             repeat=turn,

@@ -6,6 +6,8 @@ from plasticity.config.settings import HarnessSettings
 from plasticity.core.errors import BadInput
 from plasticity.harnesses.launch import GATEWAY, MADE_UP_KEY, Job, Launch
 
+VERSION: list[str] = []
+
 
 def locate(harness: HarnessSettings) -> Path | None:
     if harness.folder and not Path(harness.folder).is_dir():

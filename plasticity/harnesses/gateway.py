@@ -4,7 +4,8 @@ import threading
 import time
 
 from plasticity.core.errors import Fault, IllegalAction
-from plasticity.core.records import EndReason, Reply, Started
+from plasticity.core.records import Reply, Started
+from plasticity.core.terms import EndReason
 from plasticity.harnesses.gateway_http import Exchange
 from plasticity.harnesses.request_filter import FilteredRequest, Refused, filter_request
 from plasticity.harnesses.transcript import TranscriptReader
@@ -17,6 +18,9 @@ FINAL_RESULT_S = 5
 
 class Gateway:
     def __init__(self, client: Client, journal: Journal, started: Started, max_calls: int) -> None:
+        """After a stop the agent begins a new conversation, so it gets all its calls again."""
+        if not journal.events:
+            journal.append(started)
         self.client, self.journal, self.started = client, journal, started
         self.transcript_reader = TranscriptReader()
         self.ended: EndReason | None = None

@@ -5,8 +5,8 @@ import socket
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from http.server import BaseHTTPRequestHandler
-from typing import Any
+
+import h11
 
 MAX_REQUEST_BYTES = 32 * 1024**2
 MAX_CONNECTIONS = 64
@@ -18,11 +18,10 @@ class Exchange:
     """One request, and the way back. An agent that hangs up does not disturb the call."""
 
     def __init__(
-        self, path: str, headers: Mapping[str, str], content: bytes, way_back: socket.socket
+        self, path: str, headers: Mapping[str, str], content: bytes, send: Callable[..., None]
     ) -> None:
-        self.path, self.headers, self.content = path, headers, content
-        self.begun = self.whole = self._gone = False
-        self._way_back = way_back
+        self.path, self.headers, self.content, self._send_events = path, headers, content, send
+        self.begun = self._gone = False
         self._held: tuple[int, str, bytes] | None = None
 
     def forward(self, chunk: bytes) -> None:
@@ -33,8 +32,7 @@ class Exchange:
 
     def finish(self) -> None:
         if self._held:
-            self._send(*self._held, ending=b"0\r\n\r\n")
-            self.whole = True
+            self._send(*self._held, h11.EndOfMessage())
 
     def refuse(self, status: int, message: str) -> None:
         """In a shape that all three APIs' clients read. A stream that has begun is just cut."""
@@ -46,44 +44,55 @@ class Exchange:
             self.hold(status, "application/json", json.dumps(error).encode())
             self.finish()
 
-    def _send(self, status: int, content_type: str, chunk: bytes, ending: bytes = b"") -> None:
-        head = (
-            f"HTTP/1.1 {status} \r\nContent-Type: {content_type}\r\nTransfer-Encoding:"
-            " chunked\r\n\r\n"
-        )
-        framed = b"%x\r\n%b\r\n" % (len(chunk), chunk) if chunk else b""
-        data, self.begun = (b"" if self.begun else head.encode()) + framed + ending, True
+    def _send(self, status: int, content_type: str, chunk: bytes, *ending: h11.Event) -> None:
+        headers = [("Content-Type", content_type)]
+        head = [] if self.begun else [h11.Response(status_code=status, headers=headers)]
+        self.begun = True
         try:
             if not self._gone:
-                self._way_back.sendall(data)
-        except OSError:
+                self._send_events(*head, *([h11.Data(data=chunk)] if chunk else []), *ending)
+        except (OSError, h11.LocalProtocolError):
             self._gone = True
 
 
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    disable_nagle_algorithm = True
-    server: Any
+def serve_connection(connection: socket.socket, answer: Callable[[Exchange], None]) -> None:
+    """Answer requests until the agent hangs up, or a reply is cut short."""
+    http = h11.Connection(h11.SERVER)
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
-    def do_POST(self) -> None:
-        length = self.headers.get("Content-Length", "")
-        readable = length.isdecimal() and len(length) < 10 and int(length) <= MAX_REQUEST_BYTES
-        content = self.rfile.read(int(length)) if readable else b""
-        headers = {name: ",".join(self.headers.get_all(name, [])) for name in PASSED_HEADERS}
-        passed = {k: v for k, v in headers.items() if v and v.isascii() and v.isprintable()}
-        exchange = Exchange(self.path.partition("?")[0], passed, content, self.connection)
-        self.connection.settimeout(SEND_TIMEOUT_S)
-        self.server(exchange)
-        self.connection.settimeout(None)
-        self.close_connection |= not (readable and exchange.whole)
+    def send(*events: h11.Event) -> None:
+        connection.sendall(b"".join(http.send(event) or b"" for event in events))
 
-    def do_GET(self) -> None:
-        self.send_error(404)
+    def receive() -> object:
+        while (event := http.next_event()) is h11.NEED_DATA:
+            if http.they_are_waiting_for_100_continue:
+                send(h11.InformationalResponse(status_code=100, headers=[]))
+            http.receive_data(connection.recv(1 << 18))
+        return event
 
-    do_HEAD = do_GET
+    while isinstance(request := receive(), h11.Request):
+        content = bytearray()
+        while len(content) <= MAX_REQUEST_BYTES and isinstance(part := receive(), h11.Data):
+            content += part.data
+        connection.settimeout(SEND_TIMEOUT_S)
+        if request.method == b"POST":
+            path = request.target.decode().partition("?")[0]
+            # A request that is too large reaches the gateway empty, and is refused there.
+            body = bytes(content) if len(content) <= MAX_REQUEST_BYTES else b""
+            answer(Exchange(path, passed_headers(request), body, send))
+        else:
+            send(
+                h11.Response(status_code=404, headers=[("Content-Length", "0")]), h11.EndOfMessage()
+            )
+        connection.settimeout(None)
+        # This raises an error unless the request and its reply were both whole.
+        http.start_next_cycle()
 
-    def log_message(self, *_: object) -> None:
-        pass
+
+def passed_headers(request: h11.Request) -> dict[str, str]:
+    given = [(name.decode(), value.decode("latin-1")) for name, value in request.headers]
+    joined = {name: ",".join(v for n, v in given if n == name) for name in PASSED_HEADERS}
+    return {k: v for k, v in joined.items() if v and v.isascii() and v.isprintable()}
 
 
 @contextmanager
@@ -94,8 +103,8 @@ def serving(answer: Callable[[Exchange], None]) -> Iterator[int]:
     room = threading.Semaphore(MAX_CONNECTIONS)
 
     def converse(connection: socket.socket) -> None:
-        with connection, suppress(OSError):
-            Handler(connection, ("sandbox", 0), answer)  # type: ignore[arg-type]
+        with connection, suppress(OSError, h11.ProtocolError):
+            serve_connection(connection, answer)
         room.release()
 
     def accept() -> None:

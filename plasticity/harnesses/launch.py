@@ -34,6 +34,9 @@ class Launch:
 
 
 class Harness(Protocol):
+    # The command that prints the program's version. It is empty if there is none.
+    VERSION: list[str]
+
     def locate(self, harness: HarnessSettings) -> Path | None:
         """The file or folder that the sandbox shows as /agent. Raises BadInput."""
 

@@ -14,6 +14,7 @@ from plasticity.util import files
 
 HARNESSES: dict[str, Harness] = {"claude-code": claude_code, "codex": codex, "command": command}
 SHOWN_CHARACTERS = 600
+RESTARTED = "A fault of the machine, not yours, ended your last session. Its work stands. Go on."
 
 
 class Session:

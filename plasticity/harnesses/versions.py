@@ -7,22 +7,21 @@ from pathlib import Path
 from plasticity import inventory
 from plasticity.config.settings import HarnessSettings
 from plasticity.core.errors import BadInput
-from plasticity.harnesses import claude_code, codex
 from plasticity.harnesses.session import HARNESSES
 from plasticity.sandbox.backends import Mount, SandboxPolicy, refuse_without_bubblewrap
 from plasticity.util import files
 
-ASKED = {"claude-code": claude_code.VERSION, "codex": codex.VERSION}
 MAX_FOLDER_BYTES = 2 * 1024**3
 
 
 def version(harness: HarnessSettings, policy: SandboxPolicy) -> str:
     refuse_without_bubblewrap(f'harness.kind = "{harness.kind}"')
-    place = HARNESSES[harness.kind].locate(harness)
-    if harness.kind not in ASKED or place is None:
+    program = HARNESSES[harness.kind]
+    place = program.locate(harness)
+    if not program.VERSION or place is None:
         return f"sha256:{digest(place)}"
     policy, mounts = replace(policy, for_programs=True), [Mount("AGENT", place)]
-    command = policy.command(mounts, "/", ASKED[harness.kind])
+    command = policy.command(mounts, "/", program.VERSION)
     done = subprocess.run(command, env=policy.variables(mounts), capture_output=True, timeout=120)
     if done.returncode or not done.stdout.strip():
         said = done.stderr.decode(errors="replace").strip()[-300:]

@@ -54,6 +54,15 @@ def texts(root: Path) -> dict[str, str]:
     return {path: read(root, path).decode(errors="replace") for path in plain_files(root)}
 
 
+def digest(root: Path) -> str:
+    """Hash the files' paths, contents and whether each is executable."""
+    contents = (
+        (path, b"%d" % bool(status.st_mode & stat.S_IXUSR) + read(root, path))
+        for path, status in plain_files(root).items()
+    )
+    return files.digest(contents)[:20]
+
+
 def scratch_texts(root: Path) -> dict[str, str]:
     kept = list(plain_files(root))[:SCRATCH_FILES]
     return {path: read(root, path, SCRATCH_FILE_BYTES).decode(errors="replace") for path in kept}

@@ -1,19 +1,20 @@
 """What a selection rule asks of an edit before any trial: its format, its scope, and no leak."""
 
-import json
 import re
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
 from plasticity import inventory
-from plasticity.core.records import Split, Started
+from plasticity.config.settings import SelectionSettings
+from plasticity.core.environment import Environment
+from plasticity.core.records import Started
+from plasticity.core.terms import Checkpoint, Split
 from plasticity.inventory.agent_config import HOOK_FILES, MCP_FILE
 from plasticity.learning import advisers
-from plasticity.runtime.context import Runtime
+from plasticity.learning.selection.protocol import RULES
 from plasticity.storage import journal, rounds
+from plasticity.storage.draws import Draws
 
-SUFFIXES = (".md", ".py", ".js", ".json")
-MAX_BYTES = 2 * 1024**2
 RUN_OF_WORDS, SHORTEST_TEXT = 8, 5
 FORBIDDEN = {
     "a URL": r"\b(?:https?|ftp)://\S+",
@@ -25,41 +26,26 @@ FORBIDDEN = {
 FOLDER_KINDS = {"skills": "skills", "hooks": "hooks", "mcp": "MCP servers", "memory": "memory"}
 
 
-def errors(runtime: Runtime, run_id: str, checkpoint: int, edited: Path) -> Iterator[str]:
-    selection = runtime.study.condition_of(run_id).selection
-    before, after = (
-        inventory.texts(runtime.folder.inventory(run_id, checkpoint)),
-        inventory.texts(edited),
-    )
+def errors(
+    draws: Draws, selection: SelectionSettings, checkpoint: Checkpoint, edited: Path
+) -> Iterator[str]:
+    before, after = inventory.texts(draws.folder.inventory(checkpoint)), inventory.texts(edited)
     changed = sorted(p for p in before.keys() | after.keys() if before.get(p) != after.get(p))
     parts = [path for path in changed if not path.startswith("tracking/")]
     written = {path: after[path] for path in changed if path in after}
-    if selection.rule == "published":
-        yield from format_errors(edited, written, parts)
-    kinds, limit = sorted(set(map(kind_of, parts))), selection.edit_limit(checkpoint)
+    yield from RULES[selection.rule].format_errors(edited, written, parts)
+    kinds, limit = sorted(set(map(kind_of, parts))), selection.edit_limit(checkpoint.number)
     if limit and len(kinds) > limit:
         yield f"the edit changes {', '.join(kinds)}, and this round may change {limit} of those"
-    if planned := planned_files(advisers.said(runtime, run_id, checkpoint, "planner") or ""):
+    if planned := planned_files(advisers.reports(draws.folder, checkpoint)["plan"] or ""):
         yield from (f"{path} is not in the plan" for path in parts if path not in planned)
-    quoted = set(training_runs(runtime, run_id, checkpoint))
+    quoted = set(training_runs(draws, checkpoint))
     for path, text in written.items():
         old = set(before.get(path, "").splitlines())
         added = "\n".join(line for line in text.splitlines() if line not in old)
-        yield from (f"{path} leaks {leak[:200]}" for leak in leaks(runtime, added, quoted))
-
-
-def format_errors(edited: Path, written: dict[str, str], parts: list[str]) -> Iterator[str]:
-    if not parts:
-        yield "the edit changes nothing"
-    if sum(status.st_size for status in inventory.plain_files(edited).values()) > MAX_BYTES:
-        yield f"the inventory holds more than {MAX_BYTES >> 20} MB"
-    for path, text in written.items():
-        if not path.endswith(SUFFIXES):
-            yield f"{path} is not one of {', '.join(SUFFIXES)}"
-        try:
-            json.loads(text if path.endswith(".json") else "0")
-        except (ValueError, RecursionError) as error:
-            yield f"{path} is not JSON: {error}"
+        yield from (
+            f"{path} leaks {leak[:200]}" for leak in leaks(draws.environment, added, quoted)
+        )
 
 
 def kind_of(path: str) -> str:
@@ -85,20 +71,20 @@ def runs(found: list[str], length: int) -> Iterator[tuple[str, ...]]:
     return zip(*(found[start:] for start in range(length)), strict=False)
 
 
-def training_runs(runtime: Runtime, run_id: str, checkpoint: int) -> Iterator[tuple[str, ...]]:
-    """From every item that reflection may have read. Held-out items never sway the gate."""
-    items = [item for t in range(checkpoint + 1) for item in runtime.draws.draw(Split.TRAIN, t)]
-    journals = runtime.folder.lineage(run_id) / "journals"
-    for earlier in rounds.before(runtime.folder, run_id, checkpoint):
+def training_runs(draws: Draws, checkpoint: Checkpoint) -> Iterator[tuple[str, ...]]:
+    """Yield runs of words from every item that the learner may have read, and from no other."""
+    items = [item for t in range(checkpoint.number + 1) for item in draws.items(Split.TRAIN, t)]
+    for earlier in rounds.before(draws.folder, checkpoint):
         for trial in earlier.trials:
-            started = journal.first_event(journals / f"{trial.episode}.jsonl")
+            path = draws.folder.named_journal(checkpoint.run_id, trial.episode)
+            started = journal.first_event(path)
             items += [started.item] if isinstance(started, Started) and started.item else []
     for text in {value for item in items for value in item.data.values() if isinstance(value, str)}:
         if len(found := words(text)) >= SHORTEST_TEXT:
             yield from runs(found, min(len(found), RUN_OF_WORDS))
 
 
-def leaks(runtime: Runtime, added: str, quoted: set[tuple[str, ...]]) -> Iterator[str]:
+def leaks(environment: Environment, added: str, quoted: set[tuple[str, ...]]) -> Iterator[str]:
     found = words(added)
     every = (
         run for length in range(SHORTEST_TEXT, RUN_OF_WORDS + 1) for run in runs(found, length)
@@ -108,4 +94,4 @@ def leaks(runtime: Runtime, added: str, quoted: set[tuple[str, ...]]) -> Iterato
     for what, pattern in FORBIDDEN.items():
         if match := re.search(pattern, added):
             yield f"{what}: {match[0][:60]}"
-    yield from (f"an answer: {line}" for line in runtime.environment.leaks(added)[:3])
+    yield from (f"an answer: {line}" for line in environment.leaks(added)[:3])

@@ -9,13 +9,13 @@ from plasticity.core.records import (
     Acted,
     Ended,
     Event,
-    Purpose,
     Reply,
     Round,
     Started,
     ToolResult,
     UserMessage,
 )
+from plasticity.core.terms import Purpose
 from plasticity.prompts import render
 from plasticity.storage import journal
 from plasticity.util import files
@@ -32,7 +32,7 @@ def write(
         save(root / "summary.md", render("summary", games=games))
         for number, path in enumerate(attempts, 1):
             save(root / "attempts" / f"attempt_{number}.md", transcript(journal.read(path)))
-        for earlier in rounds if training else ():
+        for earlier in rounds:
             place = root / "rounds" / f"round_{earlier.checkpoint + 1}"
             save(place / "round.md", render("round", round=earlier))
             shown = [trial for trial in earlier.trials if trial.side == "candidate"][:SHOWN_TRIALS]

@@ -4,20 +4,23 @@ import json
 import shlex
 from collections.abc import Callable, Iterator
 from contextlib import closing
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from plasticity import inventory
-from plasticity.config.settings import Condition
+from plasticity.core.environment import Environment
+from plasticity.core.terms import Checkpoint
 from plasticity.inventory import agent_config, indexes
+from plasticity.learning import edit_checks
 from plasticity.play import game_api
 from plasticity.play.episode_state import actor_mounts
 from plasticity.runtime.context import Runtime
-from plasticity.sandbox.backends import Mount
+from plasticity.sandbox.backends import Mount, SandboxPolicy
 from plasticity.sandbox.runner import Output, Sandbox
-from plasticity.storage import start_files
 from plasticity.util import files
+from plasticity.util.stop_signal import StopSignal
 
 LOAD_TIMEOUT_S = 30
 MAX_ERRORS = 20
@@ -61,32 +64,76 @@ MCP_HELLO = {
 }
 
 
-def validate(runtime: Runtime, condition: Condition, edited: Path, parent: Path) -> list[str]:
-    errors = inventory.structure_errors(edited)
-    if errors:
-        return errors[:MAX_ERRORS]
-    paths = inventory.plain_files(edited)
-    artifacts = []
-    if condition.reflection.indexes:
-        try:
-            new = indexes.load(edited)
-        except indexes.InvalidIndex as error:
-            return [str(error)]
-        has_games = condition.reflection.feedback == "full"
-        errors = list(indexes.rule_errors(new, indexes.load(parent), set(paths), has_games))
-        artifacts = new.active
-    if not errors:
+@dataclass(frozen=True)
+class Practice:
+    """Runs an edit's code as the actor would, in a practice game."""
+
+    environment: Environment
+    policy: SandboxPolicy
+    stop: StopSignal
+
+    def run(
+        self,
+        root: Path,
+        code: str,
+        timeout_s: float,
+        tool: Callable[[Sandbox, str, float], Output] = Sandbox.python,
+    ) -> str | None:
+        """Return what went wrong, or None."""
+        files.remove_tree(work := root.with_name("trial"))
+        with closing(self.environment.practice()) as game:
+            mounts = actor_mounts(self.environment, game, work, root)
+            functions = game_api.functions(game, partial(game_api.act, game))
+            policy = replace(self.policy, for_programs=tool is Sandbox.bash)
+            commands = game_api.shell_commands(self.environment)
+            with Sandbox(policy, mounts, self.stop, functions, commands) as sandbox:
+                output = tool(sandbox, code, timeout_s)
+        return output.text[-ERROR_TAIL:] if output.failed else None
+
+
+class Validator:
+    """Checks edits of one checkpoint's inventory."""
+
+    def __init__(self, runtime: Runtime, checkpoint: Checkpoint) -> None:
+        self.checkpoint, self.condition = checkpoint, runtime.study.condition_of(checkpoint.run_id)
+        self.folder, self.draws = runtime.folder, runtime.draws
+        self.practice = Practice(runtime.environment, runtime.policy, runtime.stop)
+
+    def errors(self, edited: Path) -> list[str]:
+        """Return the reasons to reject the edit. There are none if it is valid."""
+        if errors := inventory.structure_errors(edited):
+            return errors[:MAX_ERRORS]
+        errors = self._content_errors(edited)[:MAX_ERRORS]
+        if (selection := self.condition.selection).uses_trials:
+            found = edit_checks.errors(self.draws, selection, self.checkpoint, edited)
+            errors += islice(found, MAX_ERRORS)
+        return errors
+
+    def _content_errors(self, edited: Path) -> list[str]:
+        artifacts, errors = [], []
+        if self.condition.reflection.indexes:
+            try:
+                new = indexes.load(edited)
+            except indexes.InvalidIndex as error:
+                return [str(error)]
+            parent = indexes.load(self.folder.inventory(self.checkpoint))
+            paths, has_games = (
+                inventory.plain_files(edited),
+                self.condition.reflection.feedback == "full",
+            )
+            if errors := list(indexes.rule_errors(new, parent, set(paths), has_games)):
+                return errors
+            artifacts = new.active
         # The user's own files may need packages that are not here, and are no fault of the edit.
-        given = inventory.texts(start_files.kept(runtime.folder)).items()
+        given, timeout_s = inventory.texts(self.folder.start), self.condition.actor.tool_timeout_s
         for path, text in inventory.texts(edited).items():
-            if path.endswith(".py") and (path, text) not in given and len(errors) < MAX_ERRORS:
-                errors += code_errors(runtime, condition, edited, path, artifacts)
-        errors += part_errors(runtime, edited)
-    return errors[:MAX_ERRORS]
+            if path.endswith(".py") and given.get(path) != text and len(errors) < MAX_ERRORS:
+                errors += code_errors(self.practice, edited, path, artifacts, timeout_s)
+        return [*errors, *config_errors(self.practice, edited, self.folder.start)]
 
 
 def code_errors(
-    runtime: Runtime, condition: Condition, root: Path, path: str, artifacts: list[indexes.Artifact]
+    practice: Practice, root: Path, path: str, artifacts: list[indexes.Artifact], timeout_s: float
 ) -> Iterator[str]:
     def in_this_file(points: list[str]) -> list[str]:
         return [point.rpartition(":")[2] for point in points if point.rpartition(":")[0] == path]
@@ -94,34 +141,33 @@ def code_errors(
     declared = in_this_file([artifact.self_check or "" for artifact in artifacts])
     entrypoints = in_this_file([point for artifact in artifacts for point in artifact.entrypoints])
     code = LOAD.format(path=path, entrypoints=entrypoints + declared)
-    if failure := trial(runtime, root, code, LOAD_TIMEOUT_S):
+    if failure := practice.run(root, code, LOAD_TIMEOUT_S):
         yield f"{path} does not load: {failure}"
         return
     # A function named self_check needs no declaring, so it also works without indexes.
     by_name = ["self_check"] if b"self_check" in inventory.read(root, path) else []
     for name in dict.fromkeys(declared + by_name):
         code = SELF_CHECK.format(path=path, name=name)
-        if failure := trial(runtime, root, code, condition.actor.tool_timeout_s):
+        if failure := practice.run(root, code, timeout_s):
             yield f"the self-check {path}:{name} failed: {failure}"
 
 
-def part_errors(runtime: Runtime, root: Path) -> Iterator[str]:
-    """Each hook and MCP server is started once. Those that the user gave are taken as they are."""
-    inside = runtime.policy.inside(Mount("INVENTORY", root))
+def config_errors(practice: Practice, root: Path, start: Path) -> Iterator[str]:
+    """Start each hook and MCP server once, apart from those that the user gave."""
+    inside = practice.policy.inside(Mount("INVENTORY", root))
     try:
         new, given = (
             agent_config.read(root, inside),
-            agent_config.read(start_files.kept(runtime.folder), inside),
+            agent_config.read(start, inside),
         )
     except agent_config.InvalidAgentConfig as error:
         yield str(error)
         return
-    for event, command in [each for each in new.commands() if each not in given.commands()][
-        :MAX_ERRORS
-    ]:
+    added = [each for each in new.commands() if each not in given.commands()]
+    for event, command in added[:MAX_ERRORS]:
         heard = shlex.quote(json.dumps(HOOK_INPUT | {"hook_event_name": event}))
         script = HOOK.format(heard=heard, command=shlex.quote(command))
-        if failure := trial(runtime, root, script, LOAD_TIMEOUT_S, Sandbox.bash):
+        if failure := practice.run(root, script, LOAD_TIMEOUT_S, Sandbox.bash):
             yield f"the {event} hook `{command}` failed: {failure}"
     for name, server in list(new.servers.items())[:MAX_ERRORS]:
         settings = [f"{key}={value}" for key, value in server.env.items()]
@@ -130,27 +176,6 @@ def part_errors(runtime: Runtime, root: Path) -> Iterator[str]:
             command=shlex.join(["env", *settings, server.command, *server.args]),
         )
         if server != given.servers.get(name) and (
-            failure := trial(runtime, root, script, LOAD_TIMEOUT_S, Sandbox.bash)
+            failure := practice.run(root, script, LOAD_TIMEOUT_S, Sandbox.bash)
         ):
             yield f"the MCP server {name} did not answer: {failure}"
-
-
-def trial(
-    runtime: Runtime,
-    root: Path,
-    code: str,
-    timeout_s: float,
-    tool: Callable[[Sandbox, str, float], Output] = Sandbox.python,
-) -> str | None:
-    """Run code as the actor would, in a practice game. Returns what went wrong."""
-    work = root.with_name("trial")
-    files.remove_tree(work)
-    with closing(runtime.environment.practice()) as game:
-        mounts = actor_mounts(runtime, game, work, root)
-        functions = game_api.functions(game, partial(game_api.act, game))
-        policy = replace(runtime.policy, for_programs=tool is Sandbox.bash)
-        with Sandbox(
-            policy, mounts, runtime.stop, functions, game_api.shell_commands(runtime.environment)
-        ) as box:
-            output = tool(box, code, timeout_s)
-    return output.text[-ERROR_TAIL:] if output.failed else None

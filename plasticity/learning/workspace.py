@@ -1,16 +1,18 @@
-"""A revising role's work as every harness meets it: the prompts, the folders and `validate`."""
+"""What the reflector or an adviser is given: its prompts, its folders and `validate`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from plasticity.config.settings import Condition
 from plasticity.core.errors import IllegalAction
-from plasticity.core.records import Account, Split, Started
+from plasticity.core.records import Account, Started
+from plasticity.core.terms import Split
 from plasticity.learning import evidence
-from plasticity.runtime.context import Runtime
 from plasticity.sandbox.backends import Mount
 from plasticity.sandbox.runner import Sandbox
 from plasticity.storage import rounds
+from plasticity.storage.draws import Draws
 
 SUMMARY_CHARACTERS = 6000
 
@@ -19,6 +21,7 @@ SUMMARY_CHARACTERS = 6000
 class ReflectionWorkspace:
     started: Started
     briefing: str
+    folder: Path
     # The inventory comes first.
     mounts: list[Mount]
     errors: Callable[[], list[str]] = list
@@ -31,25 +34,21 @@ class ReflectionWorkspace:
         return "The inventory is valid."
 
 
-def lay_out(runtime: Runtime, mine: Account, inventory: Mount, attempts: list[Path]) -> list[Mount]:
-    """Write the evidence, and return the role's folders."""
-    folder, run_id, checkpoint = runtime.folder, mine.run_id, mine.checkpoint
-    training = runtime.draws.episodes(run_id, checkpoint, Split.TRAIN)
-    shown = training if runtime.study.condition_of(run_id).reflection.feedback == "full" else []
-    work, earlier = folder.work(mine), rounds.before(folder, run_id, checkpoint)
-    evidence.write(work / "evidence", list(map(folder.journal, shown)), attempts, earlier)
+def prepare_workspace(
+    draws: Draws, condition: Condition, mine: Account, shown: Mount, attempts: list[Path]
+) -> tuple[list[Mount], dict[str, object]]:
+    """Write the evidence. Return the role's folders, and what its first message says of them."""
+    work, checkpoint = draws.folder.work(mine), mine.at_checkpoint
+    sees_play = condition.reflection.feedback == "full"
+    training = draws.journals(checkpoint, Split.TRAIN) if sees_play else []
+    earlier = rounds.before(draws.folder, checkpoint) if sees_play else []
+    evidence.write(work / "evidence", training, attempts, earlier)
+    whole = (work / "evidence" / "summary.md").read_text(encoding="utf-8")
+    start = whole[:SUMMARY_CHARACTERS]
     scratch = Mount("SCRATCH", work / "scratch", writable=True)
-    return [inventory, Mount("EVIDENCE", work / "evidence"), scratch]
-
-
-def overview(runtime: Runtime, mine: Account) -> dict[str, object]:
-    """What every role's first message says of the evidence."""
-    summary = (runtime.folder.work(mine) / "evidence" / "summary.md").read_text(encoding="utf-8")
-    shown = summary[:SUMMARY_CHARACTERS]
-    sees_play = runtime.study.condition_of(mine.run_id).reflection.feedback == "full"
-    return {
-        "checkpoint": mine.checkpoint,
-        "summary": shown if shown == summary else shown.rpartition("\n")[0],
-        "dropped": summary.count("\n", len(shown)) + (shown != summary),
-        "rounds": rounds.before(runtime.folder, mine.run_id, mine.checkpoint) if sees_play else [],
+    return [shown, Mount("EVIDENCE", work / "evidence"), scratch], {
+        "checkpoint": checkpoint.number,
+        "summary": start if start == whole else start.rpartition("\n")[0],
+        "dropped": whole.count("\n", len(start)) + (start != whole),
+        "rounds": earlier,
     }

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 import tenacity
 
+from plasticity.config.prices import Tariff
 from plasticity.config.settings import Api, ModelSettings
 from plasticity.core.errors import BadInput, BudgetStop, Fault
 from plasticity.core.records import Account, Message, Reply, Settlement, Usage
@@ -15,7 +16,6 @@ from plasticity.models.api import ModelApi, Request
 from plasticity.models.failures import RateLimited
 from plasticity.models.transport import Attempt, Relay, Transport
 from plasticity.storage.ledger import Ledger
-from plasticity.storage.manifest import Tariff
 from plasticity.util.stop_signal import StopSignal
 
 APIS: dict[Api, ModelApi] = {"chat": chat, "anthropic": anthropic, "responses": responses}

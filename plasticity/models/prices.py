@@ -4,12 +4,12 @@ from typing import Any
 
 import httpx
 
-from plasticity.config.settings import KEY_VARIABLES, ModelSettings, Price
+from plasticity.config.prices import Price, Tariff
+from plasticity.config.settings import KEY_VARIABLES, ModelSettings
 from plasticity.core.errors import BadInput
 from plasticity.core.records import Usage
 from plasticity.models.api import Json
 from plasticity.models.transport import UNREADABLE
-from plasticity.storage.manifest import Tariff
 
 MILLION = 1_000_000
 SIMULATED_PRICE = Price(input=2, output=10, cached_input=0.2, cache_write=2.5)

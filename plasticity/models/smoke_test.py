@@ -6,7 +6,8 @@ from pathlib import Path
 
 from plasticity.config.settings import Effort, ModelSettings
 from plasticity.core.errors import BadInput, PlasticityError
-from plasticity.core.records import Account, Message, Purpose, ToolResult, UserMessage
+from plasticity.core.records import Account, Message, ToolResult, UserMessage
+from plasticity.core.terms import Purpose
 from plasticity.models import prices
 from plasticity.models.api import Request, Tool
 from plasticity.models.client import APIS, Client, api_key

@@ -8,7 +8,6 @@ from plasticity.config.settings import RoleSettings
 from plasticity.core.errors import ContextOverflow
 from plasticity.core.records import (
     Acted,
-    EndReason,
     Event,
     Faulted,
     Message,
@@ -19,6 +18,7 @@ from plasticity.core.records import (
     ToolResult,
     UserMessage,
 )
+from plasticity.core.terms import EndReason
 from plasticity.models.api import Request, Tool
 from plasticity.models.client import Client
 from plasticity.sandbox.runner import Output

@@ -5,15 +5,14 @@ from collections.abc import Sequence
 from plasticity import inventory
 from plasticity.config.settings import ActorSettings, RoleSettings
 from plasticity.core.errors import IllegalAction
-from plasticity.core.records import Acted, Arm, EndReason, Episode, Resumed, Started, ToolResult
+from plasticity.core.records import Acted, Resumed, ToolResult
+from plasticity.core.terms import EndReason
 from plasticity.models.api import Tool
-from plasticity.play import game_api
 from plasticity.play.agent_loop import CUT_OFF, AgentLoop
 from plasticity.play.episode_state import EpisodeState
 from plasticity.prompts import render
-from plasticity.runtime.context import Runtime
+from plasticity.runtime.context import Agent
 from plasticity.sandbox.runner import Output, Sandbox
-from plasticity.storage.journal import Journal
 
 TOOLS = (
     Tool(
@@ -38,45 +37,35 @@ RECOVER = (
 REMINDER = "Your reply called no tool. Call one now: a second reply without one is a forfeit."
 
 
-def play(runtime: Runtime, episode: Episode, state: EpisodeState, journal: Journal) -> EndReason:
-    environment, settings = runtime.environment, runtime.study.condition_of(episode.run_id).actor
+def play(agent: Agent, state: EpisodeState) -> EndReason:
+    traits, settings = state.environment.traits, agent.condition.actor
     system = render(
         "actor",
-        environment=environment,
-        loaded=inventory.instructions(state.inventory) if environment.loads_instructions else {},
+        environment=state.environment,
+        loaded=inventory.instructions(state.inventory) if traits.loads_instructions else {},
         settings=settings,
-        forced=episode.arm is Arm.FORCED,
+        forced=state.episode.variant.must_use_inventory,
     )
-    started = Started(**episode.model_dump(), system=system, item=runtime.draws.item(episode))
-    conversation = AgentLoop(journal, started, runtime.client(episode.run_id))
-    conversation.one_shot = environment.usual_calls < 2
+    conversation = AgentLoop(state.journal, state.started(system), agent.client)
+    conversation.one_shot = traits.usual_calls < 2
     state.record = conversation.record
-    player = Player(runtime, conversation, state, settings)
-    with player.sandbox:
-        return conversation.run(player)
+    with agent.sandbox(state.mounts, state.functions(state.submit), state.commands) as sandbox:
+        return conversation.run(ActorRole(conversation, state, settings, sandbox))
 
 
-class Player:
+class ActorRole:
     tools: Sequence[Tool] = TOOLS
 
     def __init__(
         self,
-        runtime: Runtime,
         conversation: AgentLoop,
         state: EpisodeState,
         settings: ActorSettings,
+        sandbox: Sandbox,
     ) -> None:
         self.conversation, self.state, self.game = conversation, state, state.game
         self.settings: RoleSettings = settings
-        self.strict = settings.strict
-        functions = state.functions(state.submit)
-        self.sandbox = Sandbox(
-            runtime.policy,
-            state.mounts,
-            runtime.stop,
-            functions,
-            game_api.shell_commands(runtime.environment),
-        )
+        self.strict, self.sandbox = settings.strict, sandbox
         self._resume()
 
     def _resume(self) -> None:

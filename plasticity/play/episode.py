@@ -1,44 +1,48 @@
-"""The one way to play: a frozen inventory, an item and a fresh context."""
+"""Play one episode: a frozen inventory, an item and a fresh context."""
 
 from contextlib import closing
+from typing import Protocol
 
 from plasticity import inventory
-from plasticity.core.errors import Fault
-from plasticity.core.records import Ended, Episode, Faulted, Outcome
+from plasticity.config.settings import Condition
+from plasticity.core.records import Ended, Episode, Outcome
+from plasticity.core.terms import LEARNING_PURPOSES, EndReason
 from plasticity.play import builtin_actor, external_actor
 from plasticity.play.episode_state import EpisodeState
 from plasticity.play.grading import EpisodeHost
-from plasticity.runtime.context import Runtime
+from plasticity.runtime.context import Agent, Runtime
 from plasticity.storage.journal import Journal
 from plasticity.util import files
 
 
-def play(runtime: Runtime, episode: Episode) -> Ended:
-    with runtime.journal(episode) as journal:
-        if not (ended := journal.ended):
-            with runtime.slots.held_by(episode):
-                runtime.stop.check()
-                try:
-                    journal.append(ended := play_on(runtime, episode, journal))
-                except Fault as fault:
-                    journal.append(Faulted(error=str(fault), lasting=not fault.retry))
-                    raise
+class Actor(Protocol):
+    def play(self, agent: Agent, state: EpisodeState) -> EndReason:
+        """Act through `state.submit` until the episode is over, going on from its journal."""
+
+
+def actor_for(condition: Condition) -> Actor:
+    return external_actor if condition.harness.runs("actor") else builtin_actor
+
+
+def play_episode(runtime: Runtime, episode: Episode) -> Ended:
+    """Play the episode, or the rest of it. One that has ended already costs nothing."""
+    with runtime.journal(episode) as log:
+        if not (ended := log.ended):
+            with runtime.slots.held_by(episode), log.recording_faults():
+                log.append(ended := play_and_grade(runtime, episode, log))
         files.remove_tree(runtime.folder.work(episode))
     return ended
 
 
-def play_on(runtime: Runtime, episode: Episode, journal: Journal) -> Ended:
-    harness = runtime.study.condition_of(episode.run_id).harness
-    play_out = external_actor.play if harness.runs("actor") else builtin_actor.play
-    with closing(runtime.environment.start(runtime.draws.item(episode))) as game:
-        state = EpisodeState(runtime, episode, game, journal.events, journal.append)
-        end_reason = play_out(runtime, episode, state, journal)
+def play_and_grade(runtime: Runtime, episode: Episode, log: Journal) -> Ended:
+    agent, item = runtime.agent(episode.variant.condition), runtime.draws.item(episode.item)
+    with closing(runtime.environment.start(item)) as game:
+        state = EpisodeState(episode, item, runtime.environment, game, runtime.folder, log)
+        end_reason = actor_for(agent.condition).play(agent, state)
         outcome = game.grade(EpisodeHost(runtime, episode)) or Outcome(score=0)
-    is_shown = episode.purpose.is_learning
+    is_shown = episode.purpose in LEARNING_PURPOSES
     return Ended(
+        **outcome.model_dump(),
         end_reason=end_reason,
-        score=outcome.score,
-        winner=outcome.winner,
-        feedback=outcome.feedback,
         scratch=inventory.scratch_texts(state.work / "scratch") if is_shown else {},
     )

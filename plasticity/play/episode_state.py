@@ -1,18 +1,20 @@
-"""An episode as every harness meets it: the folders, the briefing and the one way to act."""
+"""An episode in progress, as every actor sees it: its folders, its position and how to act."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from pathlib import Path
 
 from plasticity import inventory
-from plasticity.core.environment import Game
+from plasticity.core.environment import Environment, Game
 from plasticity.core.errors import IllegalAction
-from plasticity.core.records import Acted, Arm, Episode, Event, Move
-from plasticity.inventory import indexes, rule_parser
+from plasticity.core.records import Acted, Episode, Event, Item, Move, Started
+from plasticity.inventory import indexes
 from plasticity.play import game_api
 from plasticity.prompts import render
-from plasticity.runtime.context import Runtime
 from plasticity.sandbox.backends import Mount
 from plasticity.sandbox.socket_service import Functions
+from plasticity.storage import journal
+from plasticity.storage.journal import Journal
+from plasticity.storage.layout import Folder
 from plasticity.util import files
 
 LISTED_FILES = 100
@@ -21,23 +23,10 @@ MAX_ILLEGAL_RECORDS = 1000
 MOST_USED = 500
 
 
-def inventory_for(runtime: Runtime, episode: Episode) -> Path:
-    folder = runtime.folder
-    checkpoint = 0 if episode.arm is Arm.EMPTY else episode.checkpoint
-    whole = (folder.candidate if episode.candidate else folder.inventory)(
-        episode.run_id, checkpoint
-    )
-    if not episode.removed:
-        return whole
-    reduced = folder.work(episode) / "inventory"
-    rule_parser.copy_without(whole, reduced, episode.removed, episode.by_section)
-    return reduced
-
-
-def actor_mounts(runtime: Runtime, game: Game, work: Path, root: Path) -> list[Mount]:
+def actor_mounts(environment: Environment, game: Game, work: Path, root: Path) -> list[Mount]:
     """Commands begin in the first. A working folder that a stop left behind is kept."""
     mounts = [Mount("SCRATCH", work / "scratch", writable=True), Mount("INVENTORY", root)]
-    if not runtime.environment.has_workspace:
+    if not environment.traits.has_workspace:
         return mounts
     if not (work / "app").exists():
         with files.new_folder(work / "app") as workspace:
@@ -48,20 +37,36 @@ def actor_mounts(runtime: Runtime, game: Game, work: Path, root: Path) -> list[M
 class EpisodeState:
     def __init__(
         self,
-        runtime: Runtime,
         episode: Episode,
+        item: Item,
+        environment: Environment,
         game: Game,
-        past: Sequence[Event],
-        record: Callable[[Event], None],
+        folder: Folder,
+        log: Journal,
     ) -> None:
-        self.game, self.record = game, record
-        self.work, self.inventory = runtime.folder.work(episode), inventory_for(runtime, episode)
-        self.mounts = actor_mounts(runtime, game, self.work, self.inventory)
-        self.moves = [event.move for event in past if isinstance(event, Acted) and event.move]
+        self.episode, self.item, self.environment = episode, item, environment
+        self.game, self.journal = game, log
+        self.record: Callable[[Event], None] = log.append
+        self.work, self.inventory = folder.work(episode), folder.snapshot(episode.variant.inventory)
+        self.mounts = actor_mounts(environment, game, self.work, self.inventory)
+        self.commands = game_api.shell_commands(environment)
+        self.moves = journal.moves(log.events)
         for move in self.moves:
             game.restore(move)
         self._illegal = 0
         self._used: set[str] = set()
+
+    def started(self, system: str) -> Started:
+        """Return the first line of the episode's journal."""
+        episode = self.episode
+        return Started(
+            **episode.model_dump(exclude={"item"}),
+            system=system,
+            item=self.item,
+            split=episode.item.split,
+            repeat=episode.item.repeat,
+            arm=episode.side,
+        )
 
     def functions(self, submit: Callable[[str], Move]) -> Functions:
         return {**game_api.functions(self.game, submit), "_used": self._note_use}

@@ -1,39 +1,28 @@
-"""An outside program in the actor's or the reflector's place."""
+"""An external program, such as a coding agent, in the actor's place."""
 
 from contextlib import closing
 
 from plasticity.core.errors import IllegalAction
-from plasticity.core.records import Arm, EndReason, Episode, Move, Started
+from plasticity.core.records import Move
+from plasticity.core.terms import EndReason
 from plasticity.harnesses.gateway import Gateway
 from plasticity.harnesses.launch import Job
-from plasticity.harnesses.session import Session
+from plasticity.harnesses.session import RESTARTED, Session
 from plasticity.inventory import agent_config
-from plasticity.learning.workspace import ReflectionWorkspace
-from plasticity.play import game_api
 from plasticity.play.episode_state import EpisodeState
 from plasticity.prompts import render
-from plasticity.runtime.context import Runtime
+from plasticity.runtime.context import Agent
 from plasticity.sandbox.backends import Mount
-from plasticity.storage.journal import Journal
 
-RESTARTED = "A fault of the machine, not yours, ended your last session. Its work stands. Go on."
 UNFINISHED = "Your last session ended before the episode did. Go on from here."
 IDLE = "Your last session played no action. {refusal} A second one like that is a forfeit."
 
 
-def open_gateway(runtime: Runtime, journal: Journal, started: Started, max_calls: int) -> Gateway:
-    """After a stop the agent begins a new conversation, so it gets all its calls again."""
-    if not journal.events:
-        journal.append(started)
-    return Gateway(runtime.client(started.run_id), journal, started, max_calls)
-
-
-def play(runtime: Runtime, episode: Episode, state: EpisodeState, journal: Journal) -> EndReason:
-    condition, environment = runtime.study.condition_of(episode.run_id), runtime.environment
+def play(agent: Agent, state: EpisodeState) -> EndReason:
+    condition, environment = agent.condition, state.environment
     settings, harness = condition.actor, condition.harness
-    notice = RESTARTED if journal.events else ""
-    started = Started(**episode.model_dump(), system="", item=runtime.draws.item(episode))
-    gateway = open_gateway(runtime, journal, started, settings.max_calls)
+    notice = RESTARTED if state.journal.events else ""
+    gateway = Gateway(agent.client, state.journal, state.started(system=""), settings.max_calls)
 
     def submit(action: str) -> Move:
         gateway.before_action()
@@ -44,28 +33,21 @@ def play(runtime: Runtime, episode: Episode, state: EpisodeState, journal: Journ
         return move
 
     loaded = agent_config.read(
-        state.inventory, runtime.policy.inside(Mount("INVENTORY", state.inventory))
+        state.inventory, agent.policy.inside(Mount("INVENTORY", state.inventory))
     )
-    place = runtime.policy.inside(state.mounts[0])
+    place = agent.policy.inside(state.mounts[0])
     job = Job(harness, condition.model, "actor", settings, state.work / "home", place, loaded)
-    session = Session(
-        job,
-        gateway,
-        runtime.policy,
-        state.mounts,
-        state.functions(submit),
-        game_api.shell_commands(runtime.environment),
-    )
-    rules = render(
-        "outside", environment=environment, condition=condition, forced=episode.arm is Arm.FORCED
-    )
+    functions = state.functions(submit)
+    session = Session(job, gateway, agent.policy, state.mounts, functions, state.commands)
+    forced = state.episode.variant.must_use_inventory
+    rules = render("outside", environment=environment, condition=condition, forced=forced)
     reminded = settings.strict
     with session.sandbox, closing(gateway):
         while not (state.game.outcome() or gateway.ended):
             before, refusal = len(state.moves), ""
             answer = session.run("\n\n".join(filter(None, [rules, notice, state.briefing()])))
-            prints_actions = harness.kind == "command" and len(state.moves) == before
-            action = environment.hand_in or (answer if prints_actions else "")
+            prints_actions = not harness.coding_agent and len(state.moves) == before
+            action = environment.traits.hand_in or (answer if prints_actions else "")
             try:
                 if action and not gateway.ended:
                     submit(action)
@@ -77,32 +59,4 @@ def play(runtime: Runtime, episode: Episode, state: EpisodeState, journal: Journ
                 return EndReason.NO_ACTION
             else:
                 reminded, notice = True, IDLE.format(refusal=refusal)
-    return gateway.ended or EndReason.FINISHED
-
-
-def reflect(runtime: Runtime, desk: ReflectionWorkspace, journal: Journal) -> EndReason:
-    """It works from its scratch folder, where it does not load the rules that it edits."""
-    condition = runtime.study.condition_of(desk.started.run_id)
-    notice = RESTARTED if journal.events else ""
-    task = "\n\n".join(filter(None, [desk.started.system, notice, desk.briefing]))
-    started = desk.started.model_copy(update={"system": ""})
-    gateway = open_gateway(runtime, journal, started, condition.reflection.max_calls)
-
-    def validated() -> str:
-        try:
-            return desk.validate(session.sandbox)
-        finally:
-            gateway.note_progress()
-
-    mounts = sorted(desk.mounts, key=lambda mount: mount.variable != "SCRATCH")
-    home = runtime.folder.work(started) / "home"
-    place = runtime.policy.inside(mounts[0])
-    job = Job(
-        condition.harness, condition.model, "reflector", condition.reflection, home, place, None
-    )
-    session = Session(
-        job, gateway, runtime.policy, mounts, {"validate": validated}, {"validate": "validate"}
-    )
-    with session.sandbox, closing(gateway):
-        session.run(task)
     return gateway.ended or EndReason.FINISHED

@@ -14,7 +14,9 @@ MAX_ACTION_LENGTH = 10_000
 
 def shell_commands(environment: Environment) -> dict[str, str]:
     """`game submit_action c3` in the shell is `submit_action("c3")` in Python."""
-    return {"game": ""} | ({environment.command: "submit_action"} if environment.command else {})
+    return {"game": ""} | (
+        {environment.traits.command: "submit_action"} if environment.traits.command else {}
+    )
 
 
 def act(game: Game, action: str) -> Move:

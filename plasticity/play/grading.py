@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from plasticity.core.environment import CommandResult
-from plasticity.core.records import Account, Episode, Purpose
+from plasticity.core.records import Account, Episode
+from plasticity.core.terms import Purpose
 from plasticity.play import judge_model
 from plasticity.runtime.context import Runtime
 from plasticity.sandbox.verifier import Verifier
@@ -24,10 +25,5 @@ class EpisodeHost:
 
     def ask_judge(self, system: str, question: str, valid: Callable[[str], object]) -> str:
         episode = self.episode
-        account = Account(
-            run_id=episode.run_id,
-            checkpoint=episode.checkpoint,
-            purpose=Purpose.JUDGE,
-            episode=f"judge_{episode.episode}",
-        )
+        account = Account.of(episode.at_checkpoint, Purpose.JUDGE, f"judge_{episode.episode}")
         return judge_model.ask(self.runtime, account, system, question, valid)

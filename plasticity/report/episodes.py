@@ -1,57 +1,35 @@
-"""The episodes and inventory diffs that the page shows, within a size that opens quickly."""
+"""The episodes that the page shows, within a size that opens quickly."""
 
 import json
-from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 
-from plasticity import inventory
 from plasticity.core.errors import IllegalAction, PlasticityError
-from plasticity.core.records import Move
-from plasticity.results.game_records import environment_of, item_of
-from plasticity.store.tables import Database, Row, rows
+from plasticity.results.game_records import GameRecord, environment_of
+from plasticity.results.runs import Run
+from plasticity.store.tables import Database, Row, fetch, fetch_values
 
 MOST_EPISODES = 150
 EPISODE_BYTES = 5_000_000
 DIFF_BYTES = 2_000_000
 MOST_MESSAGES, MOST_FRAMES, MESSAGE_CHARACTERS = 120, 300, 4000
 
-# A win and a loss from every lineage's first and last checkpoints come first.
-CHOSEN = """
-WITH ranked AS (
-    SELECT run_id, game_id, checkpoint,
-        checkpoint IN (0, max(checkpoint) OVER (PARTITION BY run_id)) AS at_an_end,
-        row_number() OVER (PARTITION BY run_id, checkpoint, split, score > 0 ORDER BY game_id) nth
-    FROM games
-)
-SELECT run_id, game_id FROM ranked ORDER BY nth, at_an_end DESC, hash(run_id, game_id) LIMIT ?
-"""
-DETAILS = """
-SELECT run_id, game_id, checkpoint, split, item_id, actor, opponent_level, opening, score,
-    end_reason, item_data, messages,
-    [{'action': m.action, 'opponent_action': m.opponent_action} FOR m IN moves] AS moves,
-    [d.labels FOR d IN diagnostics] AS labels
-FROM games WHERE run_id = ? AND game_id IN (SELECT unnest(?))
-"""
-
 
 @dataclass(frozen=True)
-class Edit:
-    checkpoint: int
-    # None if the page had no room for it.
-    diff: str | None
-    rejections: list[str]
+class Transcript(GameRecord):
+    run_id: str
+    score: float
+    end_reason: str
+    labels: list[list[str] | None] | None
+    messages: list[Row] | None
 
 
-def episodes(db: Database, runs: Mapping[str, Row]) -> list[Row]:
-    chosen: dict[str, list[str]] = defaultdict(list)
-    for run_id, game_id in db.execute(CHOSEN, [MOST_EPISODES]).fetchall():
-        chosen[run_id].append(game_id)
-    shown = []
-    for run_id, game_ids in sorted(chosen.items()):
-        games = sorted(
-            rows(db, DETAILS, run_id, game_ids), key=lambda g: game_ids.index(g["game_id"])
-        )
+def episodes(db: Database, runs: Mapping[str, Run]) -> list[Row]:
+    """Return the chosen episodes, as the JSON that the page's script reads."""
+    chosen, shown = dict(fetch_values(db, "shown_games", most=MOST_EPISODES)), []
+    for run_id, game_ids in chosen.items():
+        games = fetch(db, Transcript, "game_records", run_id=run_id, game_ids=game_ids)
         room = EPISODE_BYTES // len(chosen)
         for game in games:
             if room > 0:
@@ -60,34 +38,26 @@ def episodes(db: Database, runs: Mapping[str, Row]) -> list[Row]:
     return sorted(shown, key=lambda game: (game["run_id"], game["game_id"]))
 
 
-def for_the_page(game: Row, run: Row) -> Row:
-    moves, messages = game["moves"] or [], game["messages"] or []
-    return {
-        **{
-            key: game[key] for key in ("run_id", "game_id", "score", "end_reason", "opponent_level")
-        },
-        "moves": moves[:MOST_FRAMES],
-        "labels": (game["labels"] or [])[:MOST_FRAMES],
-        "frames": frames(game, run, moves[:MOST_FRAMES]),
+def for_the_page(game: Transcript, run: Run) -> Row:
+    messages, moves = game.messages or [], game.moves[:MOST_FRAMES]
+    copied = ("run_id", "game_id", "score", "end_reason", "opponent_level")
+    return {key: getattr(game, key) for key in copied} | {
+        "moves": moves,
+        "labels": (game.labels or [])[:MOST_FRAMES],
+        "frames": frames(replace(game, moves=moves), run),
         "messages": [message(each) for each in messages[:MOST_MESSAGES]],
-        "moves_left_out": max(len(moves) - MOST_FRAMES, 0),
+        "moves_left_out": len(game.moves) - len(moves),
         "messages_left_out": max(len(messages) - MOST_MESSAGES, 0),
     }
 
 
-def frames(game: Row, run: Row, moves: list[Row]) -> list[str]:
-    """Nothing, if the environment is not installed here or an imported game breaks its rules."""
-    try:
-        return environment_of(run).frames(item_of(game), [Move(**move) for move in moves])
-    except (
-        PlasticityError,
-        IllegalAction,
-        ImportError,
-        LookupError,
-        ValueError,
-        AssertionError,
+def frames(game: GameRecord, run: Run) -> list[str]:
+    """Replay a game. That fails if its environment is missing, or an import breaks the rules."""
+    with suppress(
+        PlasticityError, IllegalAction, ImportError, LookupError, ValueError, AssertionError
     ):
-        return []
+        return environment_of(run).frames(game.item(), game.typed_moves())
+    return []
 
 
 def message(stored: Row) -> Row:
@@ -109,23 +79,3 @@ def message(stored: Row) -> Row:
             {"name": c["name"], "text": cut(arguments(c))} for c in stored["tool_calls"] or []
         ],
     }
-
-
-def edits(db: Database, run_id: str, room: int) -> list[Edit]:
-    rejections: dict[int, list[str]] = defaultdict(list)
-    for row in rows(
-        db, "SELECT checkpoint, errors FROM reflections WHERE run_id = ? ORDER BY attempt", run_id
-    ):
-        rejections[row["checkpoint"]] += [error[:500] for error in (row["errors"] or [])[:3]]
-    found, before = [], texts(db, run_id, 0)
-    for checkpoint in sorted(rejections):
-        after = texts(db, run_id, checkpoint + 1) if room > 0 else {}
-        diff = inventory.diff(before, after) if after else ""
-        found.append(Edit(checkpoint, diff if room > 0 else None, rejections[checkpoint]))
-        room, before = room - len(diff), after
-    return found
-
-
-def texts(db: Database, run_id: str, checkpoint: int) -> dict[str, str]:
-    query = "SELECT path, content FROM inventories WHERE run_id = ? AND checkpoint = ?"
-    return dict(db.execute(query, [run_id, checkpoint]).fetchall())

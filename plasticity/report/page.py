@@ -11,9 +11,14 @@ from plasticity.analysis.curve import from_rows
 from plasticity.report import charts, episodes
 from plasticity.report.charts import Series
 from plasticity.report.text import case_wording, round_wording, rule_wording, summary, wording
-from plasticity.results.study import LineageResult, StudyResults
-from plasticity.store.tables import Database, Row, rows
+from plasticity.results.inventories import edits
+from plasticity.results.lineages import LineageResult
+from plasticity.results.runs import CheckpointScores
+from plasticity.results.scores import grouped
+from plasticity.results.study import StudyResults
+from plasticity.store.tables import Database, fetch
 from plasticity.util import files
+from plasticity.util.formatting import dollars
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("plasticity.report", "templates"),
@@ -32,38 +37,32 @@ PHASES = {
     "eval": "held-out play",
     "final": "final test",
 }
-MONEY = """
-SELECT phase, count(*) AS calls, coalesce(sum(cost_usd), 0) AS billed_usd,
-    sum(learning_cost_usd) AS learning_cost_usd,
-    sum(cached_input_tokens) / nullif(sum(input_tokens), 0) AS cached_share
-FROM calls GROUP BY phase ORDER BY billed_usd DESC, phase
-"""
 
 
 def write(db: Database, found: StudyResults, path: Path, notes: Sequence[str] = ()) -> None:
-    runs = {lineage.run["run_id"]: lineage.run for lineage in found.lineages}
-    simulated = found.money["simulated"]
-    phases: list[Row] = [
-        row | {"name": PHASES.get(row["phase"], row["phase"])} for row in rows(db, MONEY)
-    ]
+    runs = {lineage.run.run_id: lineage.run for lineage in found.lineages}
+    simulated = found.money.simulated
+    phases = {PHASES.get(spend.phase, spend.phase): spend for spend in found.spend}
+    checkpoints = grouped(fetch(db, CheckpointScores, "checkpoints"), lambda row: row.run_id)
     html = TEMPLATES.get_template("report.html").render(
-        title=", ".join(dict.fromkeys(run["study"] for run in runs.values())),
+        title=", ".join(dict.fromkeys(run.study for run in runs.values())),
         found=found,
         wording=wording,
+        dollars=dollars,
         case_wording=case_wording,
         rule_wording=rule_wording,
         round_wording=round_wording,
         opening=summary.opening(found),
         notes=[*wording.notes(found), *notes],
-        own_cases=all(run["own_cases"] for run in runs.values()),
+        own_cases=all(run.own_cases for run in runs.values()),
         lineages=[
             {
                 "lineage": lineage,
                 "chart": lineage.curve
-                and charts.scores(by_split(db, lineage), lineage.run["simulated"]),
-                "edits": episodes.edits(
-                    db, lineage.run["run_id"], episodes.DIFF_BYTES // len(runs)
+                and charts.scores(
+                    by_split(lineage, checkpoints[lineage.run.run_id]), lineage.run.simulated
                 ),
+                "edits": edits(db, lineage.run.run_id, episodes.DIFF_BYTES // len(runs)),
             }
             for lineage in found.lineages
         ],
@@ -79,26 +78,24 @@ def write(db: Database, found: StudyResults, path: Path, notes: Sequence[str] = 
         ),
         phases=phases,
         money_chart=phases
-        and charts.money({p["name"]: p["billed_usd"] for p in phases}, simulated),
+        and charts.money({name: spend.billed_usd for name, spend in phases.items()}, simulated),
         episodes=episodes.episodes(db, runs),
-        total_episodes=rows(db, "SELECT count(*) AS count FROM games")[0]["count"],
+        total_episodes=len(db.table("games")),
     )
     files.write_whole(path, html)
 
 
-def by_split(db: Database, lineage: LineageResult) -> list[Series]:
+def by_split(lineage: LineageResult, checkpoints: list[CheckpointScores]) -> list[Series]:
     assert lineage.curve
     run, series = lineage.run, []
-    checkpoints = rows(db, "FROM checkpoints WHERE run_id = ? ORDER BY checkpoint", run["run_id"])
-    for colour, (split, label) in enumerate((PLAIN_SPLITS if run["own_cases"] else SPLITS).items()):
+    for colour, (split, label) in enumerate((PLAIN_SPLITS if run.own_cases else SPLITS).items()):
+        totals = ((row, *row.on(split)) for row in checkpoints)
         points = [
-            row | {"wins": row[f"{split}_wins"], "games": row[f"{split}_games"]}
-            for row in checkpoints
-            if row[f"{split}_games"]
+            vars(row) | {"wins": wins, "games": games} for row, wins, games in totals if games
         ]
-        if split == run["scored_split"]:
+        if split == run.scored_split:
             series.append(Series(label, lineage.curve, colour))
-        elif points and not run["score_scale"]:
+        elif points and not run.score_scale:
             series.append(Series(label, from_rows(points), colour))
     return series
 
@@ -109,9 +106,9 @@ def by_condition(found: StudyResults) -> dict[str, list[Series]]:
     for lineage in found.lineages:
         if lineage.curve:
             run = lineage.run
-            panel = panels[f"{run['study']} ({run['game']})"]
-            names = list(dict.fromkeys([*(each.label for each in panel), run["condition"]]))
-            panel.append(Series(run["condition"], lineage.curve, names.index(run["condition"])))
+            panel = panels[f"{run.study} ({run.game})"]
+            names = list(dict.fromkeys([*(each.label for each in panel), run.condition]))
+            panel.append(Series(run.condition, lineage.curve, names.index(run.condition)))
     # Many bands would hide each other.
     return {
         name: [replace(each, banded=len(panel) <= 4) for each in panel]

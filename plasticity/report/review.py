@@ -4,13 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from plasticity.core.errors import BadInput
-from plasticity.store.tables import Database
+from plasticity.store.tables import Database, fetch_values, read_sql
 from plasticity.util import spreadsheet
 
-ANSWERS = """
-SELECT run_id, game_id, checkpoint, split, case_id, input, label, answer, score, '' AS verdict
-FROM cases ORDER BY run_id, checkpoint, game_id
-"""
 WORDS = {
     **dict.fromkeys(("correct", "right", "yes", "true", "pass", "1"), True),
     **dict.fromkeys(("incorrect", "wrong", "no", "false", "fail", "0"), False),
@@ -38,15 +34,12 @@ class Agreement:
 def write_answers(db: Database, path: Path) -> None:
     if path.exists():
         raise BadInput(f"{path} exists, and may hold your verdicts. Give --answers a new file.")
-    result = db.sql(ANSWERS)
+    result = db.sql(read_sql("queries/answers"))
     spreadsheet.write_csv(path, result.columns, result.fetchall())
 
 
 def agreement(db: Database, path: Path) -> Agreement:
-    passed = {
-        (run, game): ok
-        for run, game, ok in db.sql("SELECT run_id, game_id, score >= 0.5 FROM cases").fetchall()
-    }
+    passed = dict(fetch_values(db, "passed_cases"))
     pairs = []
     try:
         for line, row in spreadsheet.read_table(

@@ -3,38 +3,60 @@
 import ast
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Literal
 
 from plasticity.analysis import paired
 from plasticity.analysis.curve import floats
 from plasticity.inventory import rule_parser
-from plasticity.report.episodes import texts
-from plasticity.store.tables import Database, Row, rows
+from plasticity.results.inventories import inventory_texts
+from plasticity.results.runs import Run
+from plasticity.store.tables import Database, fetch, fetch_values
 
 RECURRING = 3
 FALL = 0.25
 MOST_OF_A_KIND = 8
-EXAMPLES = """
-SELECT game_id, decision, bucket, action, evidence, left(position, 2000) AS position,
-    read, ran, loaded
-FROM decisions WHERE run_id = ? AND failed
-QUALIFY row_number() OVER (PARTITION BY bucket ORDER BY checkpoint DESC, game_id, decision) <= 3
-ORDER BY bucket, game_id, decision
-"""
-COVERED = """
-SELECT rule, max(checkpoint) AS checkpoint, count(DISTINCT game_id) AS games,
-    avg((bucket = 'used')::INT) > 0.5 AS used, bool_and(in_prompt) AS in_prompt
-FROM (SELECT *, unnest(covering) AS rule FROM decisions WHERE run_id = ?)
-GROUP BY rule HAVING games >= ? ORDER BY games DESC, rule
-"""
-REUSE = """
-SELECT avg(reused::INT) AS rate, any_value(labelled_by) AS labelled_by
-FROM decisions WHERE run_id = ? AND checkpoint = ? AND relevant GROUP BY game_id
-"""
-FUNCTIONS = (
-    "SELECT DISTINCT unnest(functions) AS name FROM decisions WHERE run_id = ? AND checkpoint >= ?"
-)
+
+
+@dataclass(frozen=True)
+class Reuse:
+    """A row of the view `reuse`."""
+
+    run_id: str
+    checkpoint: int
+    labelled_by: str
+    decisions: int
+    unknown: int
+    failures: int
+    absent: int
+    unused: int
+    unused_in_prompt: int
+    used: int
+    relevant_decisions: int
+    reuse_rate: float | None
+    in_prompt_rate: float | None
+    failures_per_relevant_decision: float | None
+
+
+@dataclass(frozen=True)
+class Failure:
+    game_id: str
+    decision: int
+    bucket: str
+    action: str
+    evidence: str
+    position: str
+    read: list[str]
+    ran: list[str]
+    loaded: list[str]
+
+
+@dataclass(frozen=True)
+class CoveringRule:
+    rule: str
+    games: int
+    used: bool
+    in_prompt: bool
 
 
 @dataclass(frozen=True)
@@ -47,28 +69,20 @@ class Suggestion:
 class Diagnosis:
     run_id: str
     failure_guide: str
-    checkpoints: list[Row]
+    checkpoints: list[Reuse]
     suggestions: list[Suggestion]
-    examples: list[Row]
+    examples: list[Failure]
 
 
 def diagnoses(db: Database) -> list[Diagnosis]:
     found = []
-    for run in rows(
-        db,
-        "SELECT run_id, failure_guide FROM runs SEMI JOIN reuse USING (run_id) ORDER BY"
-        " reflection_feedback = 'none', run_id",
-    ):
-        run_id = run["run_id"]
-        table = rows(db, "FROM reuse WHERE run_id = ?", run_id)
-        inventories = {row["checkpoint"]: texts(db, run_id, row["checkpoint"]) for row in table}
-        kinds = (recurring, falling_reuse, idle_code, restated)
-        suggestions = [
-            s for kind in kinds for s in list(kind(db, run_id, inventories))[:MOST_OF_A_KIND]
-        ]
-        found.append(
-            Diagnosis(run_id, run["failure_guide"], table, suggestions, rows(db, EXAMPLES, run_id))
-        )
+    for run in fetch(db, Run, "runs"):
+        if table := fetch(db, Reuse, "reuse", run_id=(run_id := run.run_id)):
+            held = {row.checkpoint: inventory_texts(db, run_id, row.checkpoint) for row in table}
+            kinds = (recurring, falling_reuse, idle_code, restated)
+            advice = [s for kind in kinds for s in islice(kind(db, run_id, held), MOST_OF_A_KIND)]
+            examples = fetch(db, Failure, "failure_examples", run_id=run_id)
+            found.append(Diagnosis(run_id, run.failure_guide, table, advice, examples))
     return found
 
 
@@ -86,13 +100,13 @@ def excerpt(text: str, length: int = 120) -> str:
 
 def recurring(db: Database, run_id: str, inventories: Inventories) -> Iterator[Suggestion]:
     present = {rule.id: rule for rule in rule_parser.split(inventories[max(inventories)])}
-    for row in rows(db, COVERED, run_id, RECURRING):
-        if rule := present.get(row["rule"]):
-            covered = f"{quoted(rule)} covers mistakes in {row['games']} episodes (model-labelled)"
-            if row["used"]:
+    for row in fetch(db, CoveringRule, "covering_rules", run_id=run_id, least_games=RECURRING):
+        if rule := present.get(row.rule):
+            covered = f"{quoted(rule)} covers mistakes in {row.games} episodes (model-labelled)"
+            if row.used:
                 yield Suggestion("rewrite", f"{covered}, though it was used.")
             else:
-                how = "was in the prompt" if row["in_prompt"] else "was not opened"
+                how = "was in the prompt" if row.in_prompt else "was not opened"
                 yield Suggestion(
                     "enforce", f"{covered}. It {how}, so make a tool or a hook apply it."
                 )
@@ -101,9 +115,9 @@ def recurring(db: Database, run_id: str, inventories: Inventories) -> Iterator[S
 def falling_reuse(db: Database, run_id: str, inventories: Inventories) -> Iterator[Suggestion]:
     steps = [(a, b) for a, b in pairwise(inventories) if inventories[a] == inventories[b]]
     for step in steps:
-        sides = [rows(db, REUSE, run_id, checkpoint) for checkpoint in step]
-        if all(sides) and len({row["labelled_by"] for side in sides for row in side}) == 1:
-            was, now = (floats([row["rate"] for row in side]) for side in sides)
+        sides = fetch_values(db, "reuse_rates", run_id=run_id, checkpoints=list(step))
+        if len(sides) == 2:
+            was, now = map(floats, sides)
             apart = (
                 paired.mean_bounds(was, 2 * paired.TAIL, 0, 1)[0]
                 > paired.mean_bounds(now, 2 * paired.TAIL, 0, 1)[1]
@@ -120,11 +134,8 @@ def idle_code(db: Database, run_id: str, inventories: Inventories) -> Iterator[S
     """Only of files that were traced, and over the checkpoints at which they were as they are."""
     for path, source in inventories[max(inventories)].items():
         changed = [t + 1 for t, held in inventories.items() if held.get(path) != source]
-        ran = (
-            {row["name"] for row in rows(db, FUNCTIONS, run_id, max(changed, default=0))}
-            if path.endswith(".py")
-            else set()
-        )
+        since, is_code = max(changed, default=0), path.endswith(".py")
+        ran = fetch_values(db, "functions_run", run_id=run_id, since=since) if is_code else []
         if f"{path}:<module>" in ran:
             idle = [name for name in functions_in(source) if f"{path}:{name}" not in ran]
             if idle:

@@ -2,34 +2,43 @@
 
 import json
 import re
+from dataclasses import dataclass
 from pathlib import Path
 
 from plasticity.core.environment import Environment, environment_class
 from plasticity.core.errors import BadInput
 from plasticity.core.records import Item, Move
-from plasticity.store.tables import Database, Row, rows
-
-GAMES = """
-SELECT game_id, item_id, actor, opponent_level, opening, winner, item_data,
-    [{'action': m.action, 'opponent_action': m.opponent_action} FOR m IN moves] AS moves
-FROM games WHERE run_id = ?
-"""
+from plasticity.results.runs import Run
+from plasticity.store.tables import Database, fetch
 
 
-def environment_of(run: Row) -> Environment:
-    table = json.loads(run["settings"] or "{}").get("environment", {"kind": run["game"]})
-    return environment_class(run["game"]).model_validate(table)
+@dataclass(frozen=True)
+class GameRecord:
+    game_id: str
+    item_id: str
+    actor: str | None
+    opponent_level: int | None
+    opening: list[str] | None
+    item_data: str | None
+    winner: str | None
+    moves: list[dict[str, str | None]]
+
+    def item(self) -> Item:
+        return Item(
+            id=self.item_id,
+            actor=self.actor,
+            level=self.opponent_level,
+            opening=self.opening or [],
+            data=json.loads(self.item_data or "{}"),
+        )
+
+    def typed_moves(self) -> list[Move]:
+        return list(map(Move.model_validate, self.moves))
 
 
-def item_of(game: Row) -> Item:
-    opening = game["opening"] or []
-    return Item(
-        id=game["item_id"],
-        actor=game["actor"],
-        level=game["opponent_level"],
-        opening=opening,
-        data=json.loads(game["item_data"] or "{}"),
-    )
+def environment_of(run: Run) -> Environment:
+    table = json.loads(run.settings or "{}").get("environment", {"kind": run.game})
+    return environment_class(run.game).model_validate(table)
 
 
 def file_name(text: str) -> str:
@@ -39,19 +48,16 @@ def file_name(text: str) -> str:
 
 def write_games(db: Database, target: Path) -> int:
     count = 0
-    for run in rows(db, "SELECT run_id, game, settings FROM runs"):
-        environment, folder = environment_of(run), target / file_name(run["run_id"])
-        for game in rows(db, GAMES, run["run_id"]):
+    for run in fetch(db, Run, "runs"):
+        environment, folder = environment_of(run), target / file_name(run.run_id)
+        for game in fetch(db, GameRecord, "game_records", run_id=run.run_id, game_ids=None):
             try:
-                moves = [Move(**move) for move in game["moves"] or []]
-                record = environment.record(item_of(game), moves, game["winner"])
+                record = environment.record(game.item(), game.typed_moves(), game.winner)
             except (ValueError, LookupError, ImportError) as error:
-                raise BadInput(f"Cannot write {game['game_id']} down: {error}") from None
+                raise BadInput(f"Cannot write {game.game_id} down: {error}") from None
             if record is None:
-                raise BadInput(f"{run['game']} has no format for game records.")
+                raise BadInput(f"{run.game} has no format for game records.")
             folder.mkdir(parents=True, exist_ok=True)
-            (folder / (file_name(game["game_id"]) + record[0])).write_text(
-                record[1], encoding="utf-8"
-            )
+            (folder / (file_name(game.game_id) + record[0])).write_text(record[1], encoding="utf-8")
             count += 1
     return count

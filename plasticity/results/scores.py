@@ -1,19 +1,31 @@
 """Scores from the views, item by item, and the difference between two sets of them."""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from statistics import fmean
+from typing import TypeVar
 
+from plasticity.analysis.curve import Curve, from_rows
 from plasticity.analysis.paired import Estimate
 from plasticity.analysis.verdict import Interval, Plays
-from plasticity.store.tables import Row
+from plasticity.store.loader import curve_rows
+from plasticity.store.tables import Database
 
-# Scores on the split that the verdict rests on, with 1 as 100 points.
-SCALED = "coalesce((score - score_scale[1]) / (score_scale[2] - score_scale[1]), score)"
-SCORED = f"""
-SELECT run_id, checkpoint, item_id, {SCALED} AS score, end_reason = 'finished' AS finished
-FROM games JOIN runs USING (run_id)
-WHERE checkpoint_complete AND split = scored_split
-"""
+T = TypeVar("T")
+Key = TypeVar("Key")
+
+
+@dataclass(frozen=True)
+class ItemScore:
+    """A row of the view `item_scores`."""
+
+    run_id: str
+    checkpoint: int
+    item_id: str
+    score: float
+    finished: bool = True
+    side: str = ""
 
 
 @dataclass(frozen=True)
@@ -31,12 +43,19 @@ def difference(first: str, second: str, estimate: Estimate, items: int) -> Diffe
     return Difference(first, second, 100 * estimate.value, interval, estimate.p_value, items)
 
 
-def by_item(games: list[Row]) -> Plays:
+def curves(db: Database) -> dict[str, Curve]:
+    return {run_id: from_rows(points) for run_id, points in curve_rows(db).items()}
+
+
+def by_item(games: Iterable[ItemScore]) -> Plays:
     scores: dict[str, dict[int, list[float]]] = defaultdict(lambda: defaultdict(list))
     for game in games:
-        scores[game["item_id"]][game["checkpoint"]].append(game["score"])
-    return {item: {t: mean(each) for t, each in at.items()} for item, at in scores.items()}
+        scores[game.item_id][game.checkpoint].append(game.score)
+    return {item: {t: fmean(each) for t, each in at.items()} for item, at in scores.items()}
 
 
-def mean(values: list[float]) -> float:
-    return sum(values) / len(values)
+def grouped(rows: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[key(row)].append(row)
+    return groups

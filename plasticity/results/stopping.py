@@ -1,38 +1,36 @@
-"""The advice on a lineage. The report and the stopping rule both take it from here."""
+"""Whether a lineage should go on learning. The report and the stopping rule share this advice."""
 
 import json
+from pathlib import Path
 
 from plasticity.analysis.advice import Advice, advise
+from plasticity.analysis.curve import Curve
 from plasticity.analysis.verdict import Plays
 from plasticity.config.settings import Goal
-from plasticity.results.scores import SCORED, by_item
-from plasticity.storage.layout import Folder
+from plasticity.results.runs import Run
+from plasticity.results.scores import ItemScore, by_item, curves
 from plasticity.store.database import reading
-from plasticity.store.tables import Row, rows
-from plasticity.util import files
+from plasticity.store.tables import fetch
 
 
-def goal_of(run: Row) -> Goal:
+def goal_of(run: Run) -> Goal:
     try:
-        return Goal.model_validate(json.loads(run["settings"] or "{}").get("goal", {}))
+        return Goal.model_validate(json.loads(run.settings or "{}").get("goal", {}))
     except ValueError:
         # An imported study's settings can hold anything.
         return Goal()
 
 
-def advice_for(run: Row, curve: list[Row], plays: Plays) -> Advice | None:
+def advice_for(run: Run, curve: Curve | None, plays: Plays) -> Advice | None:
     goal = goal_of(run)
-    if not (curve and plays) or (goal == Goal() and not run["own_cases"]):
+    if not (curve and plays) or (goal == Goal() and not run.own_cases):
         return None
-    costs = {point["checkpoint"]: point["learning_cost_usd"] for point in curve}
-    return advise(plays, costs, goal, run["rounds"])
+    costs = dict(zip(map(int, curve.checkpoints), curve.costs.tolist(), strict=True))
+    return advise(plays, costs, goal, run.rounds)
 
 
-def stop_if_advised(folder: Folder, run_id: str) -> bool:
-    with reading(folder.root) as db:
-        [run] = rows(db, "FROM runs WHERE run_id = ?", run_id)
-        curve = rows(db, "FROM curves WHERE run_id = ?", run_id)
-        advice = advice_for(run, curve, by_item(rows(db, f"{SCORED} AND run_id = ?", run_id)))
-    if advice and advice.action == "stop":
-        files.write_whole(folder.goal_met(run_id), f"goal: {advice.reason}")
-    return folder.goal_met(run_id).exists()
+def current_advice(path: Path, run_id: str) -> Advice | None:
+    with reading(path) as db:
+        [run] = (run for run in fetch(db, Run, "runs") if run.run_id == run_id)
+        games = (game for game in fetch(db, ItemScore, "curve_scores") if game.run_id == run_id)
+        return advice_for(run, curves(db).get(run_id), by_item(games))

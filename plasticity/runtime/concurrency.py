@@ -8,7 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from plasticity.core.records import Account, Purpose
+from plasticity.core.records import Account
+from plasticity.core.terms import Purpose
 from plasticity.util import locks
 from plasticity.util.stop_signal import StopSignal
 
@@ -42,6 +43,7 @@ class ConcurrencyLimit:
                     slot = locks.take_any(
                         random.sample(self._shared, len(self._shared)), self._stop
                     )
+            self._stop.check()
             yield
         finally:
             if slot:

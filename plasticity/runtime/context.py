@@ -1,20 +1,24 @@
 """A study folder that is open for spending: its settings, ledger, models and sandbox."""
 
-import errno
 import resource
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 
-from plasticity.config.settings import JUDGE, Study
-from plasticity.core.errors import BadInput, BudgetStop, Interrupted, PlasticityError
+from plasticity.config.settings import JUDGE, Condition, Study
+from plasticity.core.errors import BadInput, PlasticityError
 from plasticity.core.records import Account, Reply
 from plasticity.models.client import Client
 from plasticity.runtime import lease
 from plasticity.runtime.concurrency import ConcurrencyLimit
 from plasticity.runtime.lease import RunLease
+from plasticity.runtime.options import DEFAULT_OPTIONS, RunOptions
 from plasticity.runtime.preflight import preflight, sandbox_policy
+from plasticity.sandbox.backends import Mount, SandboxPolicy
+from plasticity.sandbox.runner import Sandbox
+from plasticity.sandbox.socket_service import Functions
 from plasticity.scripted import server
 from plasticity.storage import start_files
 from plasticity.storage.draws import Draws
@@ -22,27 +26,43 @@ from plasticity.storage.journal import Journal
 from plasticity.storage.layout import Folder
 from plasticity.storage.ledger import Ledger
 from plasticity.storage.manifest import Manifest, freeze, read_manifest, refuse_changes
-from plasticity.util import files, locks
+from plasticity.util import locks
 from plasticity.util.stop_signal import StopSignal
 
 # Tasks carry only the folder's path, and find the open study here.
 _open: dict[Path, "Runtime"] = {}
 
 
+@dataclass(frozen=True)
+class Agent:
+    """A condition's settings, with the metered client and the sandbox that it needs to run."""
+
+    condition: Condition
+    client: Client
+    policy: SandboxPolicy
+
+    def sandbox(
+        self, mounts: Sequence[Mount], functions: Functions, commands: Mapping[str, str]
+    ) -> Sandbox:
+        return Sandbox(self.policy, mounts, self.client.stop, functions, commands)
+
+
 class Runtime:
+    """One process's handle on an open study. Each step takes from it the parts that it needs."""
+
     def __init__(
-        self, folder: Folder, manifest: Manifest, turn: RunLease, cleanup: ExitStack
+        self, folder: Folder, manifest: Manifest, run_lease: RunLease, cleanup: ExitStack
     ) -> None:
         self.folder, self.manifest, self.study = folder, manifest, manifest.study
-        self.environment, self.shift = self.study.environment, turn
+        self.environment, self.lease = self.study.environment, run_lease
         allow_descriptors(self.study.concurrency)
         self.stop = StopSignal(self._tell_stop if self.study.has_workers else None)
         shared = range(self.study.concurrency if self.study.has_workers else 0)
         self.slots = ConcurrencyLimit(
             self.study.concurrency, self.stop, [folder.lock(f"slot-{n}") for n in shared]
         )
-        self.draws = Draws(folder, self.study)
-        self.ledger = Ledger(folder.ledger, self.study.budget_usd, turn.limit_usd)
+        self.draws = Draws(folder, self.environment, self.study.seed)
+        self.ledger = Ledger(folder.ledger, self.study.budget_usd, run_lease.limit_usd)
         cleanup.callback(self.ledger.close)
         self.policy = sandbox_policy(self.study, manifest.sandboxed)
         self._cleanup = cleanup
@@ -68,17 +88,20 @@ class Runtime:
         """Spend no more than that from now on, workers included. Returns what may be spent."""
         left = self.ledger.limit_to(usd)
         if self.ledger.is_limited:
-            self.shift = self.shift.model_copy(update={"limit_usd": self.ledger.budget_usd})
-            lease.announce(self.folder, self.shift)
+            self.lease = self.lease.model_copy(update={"limit_usd": self.ledger.budget_usd})
+            lease.announce(self.folder, self.lease)
         return left
 
     def _tell_stop(self, reason: PlasticityError) -> None:
         # On a full disk, the others meet the same fault by themselves.
         with suppress(OSError):
-            lease.tell_stop(self.folder, self.shift, reason)
+            lease.tell_stop(self.folder, self.lease, reason)
 
-    def client(self, run_id: str) -> Client:
-        return self._client(self.study.runs()[run_id])
+    def agent(self, condition: str) -> Agent:
+        return Agent(self.study.conditions[condition], self._client(condition), self.policy)
+
+    def agent_of(self, run_id: str) -> Agent:
+        return self.agent(self.study.runs()[run_id])
 
     def judge(self) -> Client:
         """All lineages have one judge: the study's own, or else its first condition's model."""
@@ -114,17 +137,11 @@ def open_at(path: str | Path) -> Runtime | None:
 
 @contextmanager
 def open_runtime(
-    path: Path,
-    study: Study | None = None,
-    no_sandbox: bool = False,
-    runs_code: bool = True,
-    allow_new_version: bool = False,
+    path: Path, study: Study | None = None, options: RunOptions = DEFAULT_OPTIONS
 ) -> Iterator[Runtime]:
     """Become the folder's one coordinator. Without `study`, its frozen settings apply."""
     folder = Folder(path.resolve())
-    manifest = preflight(
-        study or read_manifest(folder).study, folder, no_sandbox, runs_code, allow_new_version
-    )
+    manifest = preflight(study or read_manifest(folder).study, folder, options)
     with ExitStack() as cleanup:
         try:
             folder.root.mkdir(parents=True, exist_ok=True)
@@ -142,34 +159,11 @@ def open_runtime(
             # Files that an agent wrote may have any mode, so other users are kept out of here.
             (folder.lineage(run_id) / "work").mkdir(mode=0o700, parents=True, exist_ok=True)
         _open[folder.root] = runtime = Runtime(
-            folder, manifest, RunLease(runs_code=runs_code), cleanup
+            folder, manifest, RunLease(runs_code=options.runs_code), cleanup
         )
         cleanup.callback(_open.pop, folder.root)
-        lease.announce(folder, runtime.shift)
-        cleanup.callback(folder.shift_file.unlink, missing_ok=True)
+        lease.announce(folder, runtime.lease)
+        cleanup.callback(folder.lease_file.unlink, missing_ok=True)
         if manifest.study.has_workers:
-            cleanup.enter_context(lease.listening(folder, runtime.shift, runtime.stop))
+            cleanup.enter_context(lease.listening(folder, runtime.lease, runtime.stop))
         yield runtime
-
-
-def as_stop_reason(error: BaseException) -> PlasticityError:
-    """Any error, as the reason that a run stopped."""
-    if isinstance(error, PlasticityError):
-        return error
-    if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
-        return PlasticityError("The disk is full. All that was written is kept: free some space.")
-    return PlasticityError(f"{type(error).__name__}: {error}")
-
-
-@contextmanager
-def recording_stop(runtime: Runtime) -> Iterator[None]:
-    """Keep the reason for an early stop, for `status` and the view `runs`."""
-    runtime.folder.stop_file.unlink(missing_ok=True)
-    try:
-        yield
-    except BaseException as error:
-        reason = runtime.stop.reason or as_stop_reason(error)
-        label = {BudgetStop: "budget", Interrupted: "interrupted"}.get(type(reason), "error")
-        with suppress(OSError):
-            files.write_whole(runtime.folder.stop_file, f"{label}: {reason}")
-        raise

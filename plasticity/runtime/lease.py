@@ -31,26 +31,26 @@ class RunLease(Record):
     limit_usd: float | None = None
 
 
-def announce(folder: Folder, shift: RunLease) -> None:
-    files.write_whole(folder.shift_file, shift.model_dump_json())
+def announce(folder: Folder, lease: RunLease) -> None:
+    files.write_whole(folder.lease_file, lease.model_dump_json())
 
 
 def current(folder: Folder) -> RunLease | None:
-    if not (folder.shift_file.exists() and folder.is_coordinated()):
+    if not (folder.lease_file.exists() and folder.is_coordinated()):
         return None
-    return RunLease.model_validate_json(folder.shift_file.read_bytes())
+    return RunLease.model_validate_json(folder.lease_file.read_bytes())
 
 
 def joinable(folder: Folder) -> RunLease:
-    if not (shift := current(folder)):
+    if not (lease := current(folder)):
         # A folder whose locks do not cross machines looks like this too, so nothing is spent there.
         raise BadInput(
             f"A worker found no run in {folder.root}. Either the run has ended, or that folder is "
             "not shared at the same path with working locks. To test it, run: "
             "plasticity doctor STUDY --out DIR"
         )
-    refuse_other_version(shift.version)
-    return shift
+    refuse_other_version(lease.version)
+    return lease
 
 
 def refuse_other_version(wanted: str) -> None:
@@ -61,14 +61,14 @@ def refuse_other_version(wanted: str) -> None:
         )
 
 
-def tell_stop(folder: Folder, shift: RunLease, reason: PlasticityError) -> None:
+def tell_stop(folder: Folder, lease: RunLease, reason: PlasticityError) -> None:
     kind = next(kind for kind in REASONS if isinstance(reason, kind))
-    if current(folder) and not (path := stop_file(folder, shift, kind)).exists():
+    if current(folder) and not (path := stop_file(folder, lease, kind)).exists():
         files.write_whole(path, str(reason))
 
 
 @contextmanager
-def listening(folder: Folder, shift: RunLease, stop: StopSignal) -> Iterator[None]:
+def listening(folder: Folder, lease: RunLease, stop: StopSignal) -> Iterator[None]:
     """Stop this process when any other of the run stops."""
     over = threading.Event()
 
@@ -76,7 +76,7 @@ def listening(folder: Folder, shift: RunLease, stop: StopSignal) -> Iterator[Non
         while not over.wait(WATCH_S):
             # A shared folder may fail for a moment.
             with suppress(OSError):
-                for reason in stops(folder, shift):
+                for reason in stops(folder, lease):
                     stop.set(reason)
 
     (thread := threading.Thread(target=listen, daemon=True)).start()
@@ -87,12 +87,12 @@ def listening(folder: Folder, shift: RunLease, stop: StopSignal) -> Iterator[Non
         thread.join()
 
 
-def stops(folder: Folder, shift: RunLease) -> list[PlasticityError]:
+def stops(folder: Folder, lease: RunLease) -> list[PlasticityError]:
     """Why other processes stopped, the earliest first."""
-    paths = {kind: path for kind in REASONS if (path := stop_file(folder, shift, kind)).exists()}
+    paths = {kind: path for kind in REASONS if (path := stop_file(folder, lease, kind)).exists()}
     in_order = sorted(paths, key=lambda kind: paths[kind].stat().st_mtime_ns)
     return [kind(paths[kind].read_text(encoding="utf-8")) for kind in in_order]
 
 
-def stop_file(folder: Folder, shift: RunLease, kind: type[PlasticityError]) -> Path:
-    return folder.shift_file.with_name(f"{shift.token}.{kind.__name__}")
+def stop_file(folder: Folder, lease: RunLease, kind: type[PlasticityError]) -> Path:
+    return folder.lease_file.with_name(f"{lease.token}.{kind.__name__}")

@@ -12,6 +12,7 @@ from plasticity.harnesses.versions import version
 from plasticity.inventory import agent_config
 from plasticity.models import prices
 from plasticity.models.client import APIS, api_key
+from plasticity.runtime.options import RunOptions
 from plasticity.sandbox import backends
 from plasticity.sandbox.verifier import Verifier
 from plasticity.storage import start_files
@@ -21,32 +22,32 @@ from plasticity.util import files
 from plasticity.util.stop_signal import StopSignal
 
 
-def preflight(
-    study: Study,
-    folder: Folder,
-    no_sandbox: bool,
-    runs_code: bool = True,
-    allow_new_version: bool = False,
-) -> Manifest:
+def preflight(study: Study, folder: Folder, options: RunOptions) -> Manifest:
+    """Run every check, and return the manifest that the folder should have."""
     folder.refuse_foreign_files()
     is_new = not folder.manifest_file.exists()
     frozen = Manifest(study=study, tariffs={}) if is_new else read_manifest(folder)
     refuse_changes(frozen.study, study, folder)
     check_given(study, [folder.root], is_new)
     fingerprints = fingerprints_of(study)
-    for setting in (s for s, was in frozen.fingerprints.items() if fingerprints[s] != was):
+    if edited := [key for key, was in frozen.fingerprints.items() if fingerprints[key] != was]:
         raise BadInput(
-            f"What {setting} names has been edited since {folder.root} was started, so new "
+            f"What {edited[0]} names has been edited since {folder.root} was started, so new "
             "results could not be compared with the old. Put it back as it was, or give --out "
-            "a new folder."
+            "a new folder.",
+            "files_changed",
         )
     study.environment.check()
     study.environment.review(study.seed)
     models, tariffs = study.models(), dict(frozen.tariffs)
     keys = {name: api_key(model) for name, model in models.items()}
-    versions = versions_of(study, frozen, allow_new_version) if runs_code else frozen.versions
-    problem = backends.problem() if runs_code else None
-    if problem and not no_sandbox and not all(model.simulated for model in models.values()):
+    versions, problem = frozen.versions, None
+    if options.runs_code:
+        versions, problem = (
+            versions_of(study, frozen, options.allow_new_version),
+            backends.problem(),
+        )
+    if problem and not options.no_sandbox and not all(model.simulated for model in models.values()):
         raise BadInput(
             f"A model's code needs a sandbox, and {problem}\n"
             "To let that code run with your own rights instead, pass --no-sandbox."
@@ -95,14 +96,16 @@ def check_given(study: Study, records: Sequence[Path] = (), is_new: bool = True)
 
 def fingerprints_of(study: Study) -> dict[str, str]:
     environment = study.environment
-    setting = " or ".join(f"environment.{key}" for key in environment.paths) or "[environment]"
+    setting = (
+        " or ".join(f"environment.{key}" for key in environment.traits.paths) or "[environment]"
+    )
     return {setting: environment.fingerprint()}
 
 
 def versions_of(study: Study, frozen: Manifest, allow_new: bool) -> dict[str, list[str]]:
     versions = {}
     for name, condition in study.conditions.items():
-        if condition.harness.kind == "builtin":
+        if not condition.harness.is_external:
             continue
         now, before = (
             version(condition.harness, sandbox_policy(study)),

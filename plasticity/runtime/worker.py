@@ -10,6 +10,7 @@ from plasticity.config.settings import Study
 from plasticity.core.errors import PlasticityError
 from plasticity.runtime import lease
 from plasticity.runtime.context import Runtime
+from plasticity.runtime.options import RunOptions
 from plasticity.runtime.preflight import preflight
 from plasticity.storage.layout import Folder
 from plasticity.storage.manifest import read_manifest
@@ -21,20 +22,20 @@ _joining = threading.Lock()
 def join(path: str, fetch_keys: Callable[[Study], None] | None = None) -> Runtime:
     folder = Folder(Path(path).resolve())
     with _joining:
-        turn = lease.joinable(folder)
-        if folder not in _joined or _joined[folder].shift != turn:
+        held = lease.joinable(folder)
+        if folder not in _joined or _joined[folder].lease != held:
             manifest, cleanup = read_manifest(folder), ExitStack()
             if fetch_keys:
                 fetch_keys(manifest.study)
-            preflight(manifest.study, folder, not manifest.sandboxed, turn.runs_code)
-            _joined[folder] = runtime = Runtime(folder, manifest, turn, cleanup)
+            preflight(manifest.study, folder, RunOptions(not manifest.sandboxed, held.runs_code))
+            _joined[folder] = runtime = Runtime(folder, manifest, held, cleanup)
             threading.Thread(target=close_after_lease, args=[runtime, cleanup], daemon=True).start()
         return _joined[folder]
 
 
 def close_after_lease(runtime: Runtime, cleanup: ExitStack) -> None:
     """Once the coordinator is gone nothing new is sent, but what is paid for is waited for."""
-    with cleanup, lease.listening(runtime.folder, runtime.shift, runtime.stop):
+    with cleanup, lease.listening(runtime.folder, runtime.lease, runtime.stop):
         while is_on(runtime):
             time.sleep(lease.WATCH_S)
         runtime.stop.set(PlasticityError("The run's coordinator has ended."))
@@ -45,7 +46,7 @@ def close_after_lease(runtime: Runtime, cleanup: ExitStack) -> None:
 
 def is_on(runtime: Runtime) -> bool:
     try:
-        return lease.current(runtime.folder) == runtime.shift
+        return lease.current(runtime.folder) == runtime.lease
     except OSError:
         # A folder that cannot be read takes no reservations either, so nothing is spent.
         return True

@@ -1,145 +1,117 @@
-"""Which items each checkpoint plays. Draws are saved, and all lineages share them."""
+"""The items that episodes play. Each draw is saved once, and all lineages share it."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from filelock import FileLock
-
 from plasticity.config.settings import Study
-from plasticity.core.environment import AUDIT_DRAWS, TRIAL_DRAWS
-from plasticity.core.records import Arm, Episode, Item, Purpose, Record, Split
+from plasticity.core.environment import Environment
+from plasticity.core.records import Item, ItemRef, Record
+from plasticity.core.terms import CHECKPOINT_SPLITS, Checkpoint, Split
 from plasticity.storage.layout import Folder
-from plasticity.util import files
+from plasticity.util import files, locks
 
-# Draws for an ablation's `fresh` arm are numbered from here, beyond any checkpoint's.
-UNPLAYED = 1000
-TRIAL_DRAWS_A_ROUND = 1000
+# Items by the name of the episode that plays each.
+Items = dict[str, ItemRef]
+
+# `Environment.draw` takes a number as part of its seed, so each series of draws needs numbers of
+# its own. Checkpoints count from 0. No code reads a meaning back from a number.
+FIRST_NUMBERS = {"ablation": 1000, "audit": 10_000, "trial": 100_000}
 
 
 class Draw(Record):
     split: Split
     draw: int
+    # The series: "fresh" or "pooled" for checkpoints, or a key of FIRST_NUMBERS.
     bank: str
     # The one checkpoint that plays it, if there is one.
-    checkpoint: int | None
+    checkpoint: int | None = None
     items: list[Item]
 
 
 class Draws:
-    def __init__(self, folder: Folder, study: Study) -> None:
-        self.folder, self.study = folder, study
-        self._saved: dict[Path, list[Item]] = {}
+    def __init__(self, folder: Folder, environment: Environment, seed: int) -> None:
+        self.folder, self.environment, self.seed = folder, environment, seed
+        self._saved: dict[str, list[Item]] = {}
 
-    def draw(self, split: Split, number: int) -> list[Item]:
-        path = self.folder.draw(split, number)
-        if not path.exists():
-            if 0 < number < UNPLAYED:
-                # A draw avoids the items before it, so the order must not depend on who asks first.
-                self.draw(split, number - 1)
-            with FileLock(path.with_name(f".{split}.lock")):
-                if not path.exists():
-                    files.write_whole(path, self._make(split, number).model_dump_json())
-        return self._read(path)
+    def item(self, ref: ItemRef) -> Item:
+        return self._read(ref.draw)[ref.position]
 
-    def item(self, episode: Episode) -> Item:
-        return self.draw(episode.split, episode.draw)[episode.position]
+    def items(self, split: Split, number: int) -> list[Item]:
+        return list(map(self.item, self.regular(split, number)))
 
-    def episodes(self, run_id: str, checkpoint: int, split: Split) -> list[Episode]:
-        purpose = Purpose.TRAIN if split is Split.TRAIN else Purpose.EVAL
-        prefix = f"checkpoint_{checkpoint:03}_{split}"
-        draws = draws_at(self.study, split, checkpoint)
-        return list(self._named(run_id, checkpoint, purpose, prefix, split, draws))
+    def at(self, checkpoint: Checkpoint, split: Split) -> Items:
+        """Return the items of a split that the checkpoint plays."""
+        numbers = numbers_at(self.environment, split, checkpoint.number)
+        return self.named(f"{checkpoint.name}_{split}", [self.regular(split, n) for n in numbers])
 
-    def ablation(self, run_id: str, checkpoint: int, arm: Arm, rounds: int) -> list[Episode]:
-        """`rounds` times a checkpoint's count of held-out episodes. Arms share their items."""
-        split = self.study.environment.scored_split
-        if arm is Arm.FRESH:
-            draws = [UNPLAYED + number for number in range(rounds)]
-        else:
-            draws = draws_at(self.study, split, checkpoint)[:1] * rounds
-        prefix = f"ablation_{checkpoint:03}_{arm}"
-        episodes = self._named(run_id, checkpoint, Purpose.ABLATION, prefix, split, draws)
-        return [episode.model_copy(update={"arm": arm}) for episode in episodes]
+    def journals(self, checkpoint: Checkpoint, split: Split) -> list[Path]:
+        names = self.at(checkpoint, split)
+        return [self.folder.named_journal(checkpoint.run_id, name) for name in names]
 
-    def sealed(self, run_id: str, checkpoint: int, opening: int) -> list[Episode]:
-        """Until this is first called, the sealed items are nowhere in the folder."""
-        prefix = f"final_{opening}_{checkpoint:03}"
-        episodes = self._named(run_id, checkpoint, Purpose.FINAL, prefix, Split.FINAL, [0])
-        return [episode.model_copy(update={"repeat": opening - 1}) for episode in episodes]
-
-    def trial(self, run_id: str, checkpoint: int, item_set: int, place: int) -> Episode:
-        """A play of the training item at that place in a set. Each set has its own items."""
-        size = len(self.draw(Split.TRAIN, 0))
-        return Episode(
-            run_id=run_id,
-            checkpoint=checkpoint,
-            purpose=Purpose.TRIAL,
-            episode=f"trial_{checkpoint:03}_{place + 1:03}",
-            split=Split.TRAIN,
-            draw=TRIAL_DRAWS + item_set * TRIAL_DRAWS_A_ROUND + place // size,
-            position=place % size,
-        )
-
-    def for_audit(self, count: int) -> int:
-        """The number of a draw of up to `count` items that no reflection has learned from."""
-        split, number = self.study.environment.scored_split, AUDIT_DRAWS + count
-        if not (path := self.folder.draw(split, number)).exists():
-            drawn = self._drawn(Split.TRAIN), self._drawn(split)
-            items = self.study.environment.unseen(self.study.seed, count, *drawn)
-            draw = Draw(split=split, draw=number, bank="audit", checkpoint=None, items=items)
-            files.write_whole(path, draw.model_dump_json())
-        return number
-
-    def _drawn(self, split: Split) -> frozenset[str]:
-        earlier = self.folder.draw(split, 0).parent.glob(f"{split}_*.json")
-        return frozenset(item.id for path in earlier for item in self._read(path))
-
-    def _named(
-        self,
-        run_id: str,
-        checkpoint: int,
-        purpose: Purpose,
-        prefix: str,
-        split: Split,
-        draws: list[int],
-    ) -> Iterator[Episode]:
-        number = 0
+    def named(self, prefix: str, draws: Sequence[list[ItemRef]]) -> Items:
+        """Give each item an episode name. A draw that is listed twice is played twice."""
+        named: Items = {}
         for turn, draw in enumerate(draws):
-            for position, item in enumerate(self.draw(split, draw)):
-                number += 1
-                yield Episode(
-                    run_id=run_id,
-                    checkpoint=checkpoint,
-                    purpose=purpose,
-                    episode=f"{prefix}_g{number:02}" + (f"_{item.actor}" if item.actor else ""),
+            repeat = draws[:turn].count(draw)
+            for ref in draw:
+                actor = self.item(ref).actor
+                name = f"{prefix}_g{len(named) + 1:02}" + (f"_{actor}" if actor else "")
+                named[name] = ref.repeated(ref.repeat + repeat)
+        return named
+
+    def regular(self, split: Split, number: int) -> list[ItemRef]:
+        """Return a draw of the series that checkpoints play."""
+        if not self.folder.draw(name := f"{split}_{number:04}").exists():
+            if number:
+                # A draw avoids the items before it, so the order must not depend on who asks first.
+                self.regular(split, number - 1)
+            players = [
+                t for t in range(number + 2) if number in numbers_at(self.environment, split, t)
+            ]
+            self._save(
+                name,
+                lambda: Draw(
                     split=split,
-                    draw=draw,
-                    position=position,
-                    repeat=draws[:turn].count(draw),
-                )
+                    draw=number,
+                    bank="pooled" if players[1:] else "fresh",
+                    checkpoint=players[0] if len(players) == 1 else None,
+                    items=self.environment.draw(split, self.seed, number, self.used(split)),
+                ),
+            )
+        return self._refs(split, name)
 
-    def _make(self, split: Split, number: int) -> Draw:
-        study = self.study
-        checkpoints = range(min(number, UNPLAYED) + 2)
-        players = [t for t in checkpoints if number in draws_at(study, split, t)]
-        other = "trial" if number >= TRIAL_DRAWS else "ablation"
-        return Draw(
-            split=split,
-            draw=number,
-            bank=other if number >= UNPLAYED else "pooled" if players[1:] else "fresh",
-            checkpoint=players[0] if len(players) == 1 and number < UNPLAYED else None,
-            items=study.environment.draw(split, study.seed, number, self._drawn(split)),
-        )
+    def extra(
+        self, series: str, split: Split, index: int, draw: Callable[[int], list[Item]]
+    ) -> list[ItemRef]:
+        """Return a draw of an experiment's own series. `draw` makes it from its number, once."""
+        number = FIRST_NUMBERS[series] + index
+        name = f"{split}_{number:04}"
+        self._save(name, lambda: Draw(split=split, draw=number, bank=series, items=draw(number)))
+        return self._refs(split, name)
 
-    def _read(self, path: Path) -> list[Item]:
-        if path not in self._saved:
-            self._saved[path] = Draw.model_validate_json(path.read_bytes()).items
-        return self._saved[path]
+    def used(self, split: Split) -> frozenset[str]:
+        """Return the ids of all items of the split that have been drawn."""
+        saved = self.folder.root.glob(f"items/{split}_*.json")
+        return frozenset(item.id for path in saved for item in self._read(path.stem))
+
+    def _save(self, name: str, make: Callable[[], Draw]) -> None:
+        if not (path := self.folder.draw(name)).exists():
+            path.parent.mkdir(exist_ok=True)
+            with locks.exclusive(path.with_name(f".{name.partition('_')[0]}.lock")):
+                if not path.exists():
+                    files.write_whole(path, make().model_dump_json())
+
+    def _refs(self, split: Split, name: str) -> list[ItemRef]:
+        return [ItemRef(split=split, draw=name, position=n) for n in range(len(self._read(name)))]
+
+    def _read(self, name: str) -> list[Item]:
+        if name not in self._saved:
+            self._saved[name] = Draw.model_validate_json(self.folder.draw(name).read_bytes()).items
+        return self._saved[name]
 
 
-def draws_at(study: Study, split: Split, checkpoint: int) -> list[int]:
-    """The numbers of the draws that a checkpoint plays."""
-    environment = study.environment
+def numbers_at(environment: Environment, split: Split, checkpoint: int) -> list[int]:
+    """Return the numbers of the draws that a checkpoint plays."""
     if split is Split.FINAL or not environment.size(split):
         return []
     if split is Split.TRAIN:
@@ -150,5 +122,7 @@ def draws_at(study: Study, split: Split, checkpoint: int) -> list[int]:
     return list(range(multiple)) if checkpoint == 0 else [multiple - 1 + checkpoint]
 
 
-def planned(study: Study, split: Split, checkpoint: int) -> int:
-    return study.environment.size(split) * len(draws_at(study, split, checkpoint))
+def planned(study: Study, checkpoint: int, splits: Sequence[Split] = CHECKPOINT_SPLITS) -> int:
+    """Count the episodes that a checkpoint plays."""
+    environment = study.environment
+    return sum(environment.size(s) * len(numbers_at(environment, s, checkpoint)) for s in splits)

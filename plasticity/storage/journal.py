@@ -1,12 +1,14 @@
 """One append-only file for each episode and each reflection attempt."""
 
 import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from plasticity.core.errors import PlasticityError
-from plasticity.core.records import Ended, Event
+from plasticity.core.errors import Fault, PlasticityError
+from plasticity.core.records import Acted, Ended, Event, Faulted, Move
 from plasticity.util import files
 
 EVENT: TypeAdapter[Event] = TypeAdapter(Event)
@@ -40,6 +42,16 @@ def ending(path: Path) -> Ended | None:
     return last if isinstance(last, Ended) else None
 
 
+def fault(path: Path) -> str:
+    """Say why a journal has no ending."""
+    last = last_event(path)
+    return last.error if isinstance(last, Faulted) else "it did not finish"
+
+
+def moves(events: Iterable[Event]) -> list[Move]:
+    return [event.move for event in events if isinstance(event, Acted) and event.move]
+
+
 class Journal:
     """The writing end. Only the episode's one owner may open it."""
 
@@ -55,6 +67,14 @@ class Journal:
     def ended(self) -> Ended | None:
         last = self.events[-1] if self.events else None
         return last if isinstance(last, Ended) else None
+
+    @contextmanager
+    def recording_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except Fault as error:
+            self.append(Faulted(error=str(error), lasting=not error.retry))
+            raise
 
     def append(self, *events: Event) -> None:
         with self._lock:

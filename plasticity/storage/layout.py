@@ -8,13 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from plasticity.core.errors import BadInput
+from plasticity.core.terms import Checkpoint
+from plasticity.storage.migrations import migrate
 from plasticity.util import locks
 
 if TYPE_CHECKING:
     # The quick commands do not wait for these classes to be built.
-    from plasticity.core.records import Account, Split
-
-FORMAT_VERSION = 1
+    from plasticity.core.records import Account
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Folder:
         return self.root / "stopped.txt"
 
     @property
-    def shift_file(self) -> Path:
+    def lease_file(self) -> Path:
         return self.root / ".running" / "shift.json"
 
     @property
@@ -52,24 +52,36 @@ class Folder:
     def lineage(self, run_id: str) -> Path:
         return self.root / "lineages" / run_id
 
-    def inventory(self, run_id: str, checkpoint: int) -> Path:
-        return self.lineage(run_id) / "inventories" / f"{checkpoint:03}"
+    @property
+    def start(self) -> Path:
+        """The copy of what `start_from` names."""
+        return self.root / ".start"
 
-    def closed(self, run_id: str, checkpoint: int) -> Path:
-        """Written once a checkpoint's episodes are over, so that it may be scored."""
-        return self.lineage(run_id) / "closed" / f"{checkpoint:03}.json"
+    def snapshot(self, digest: str) -> Path:
+        """The inventory with this content hash, as episodes read it."""
+        return self.root / ".snapshots" / digest
 
-    def candidate(self, run_id: str, checkpoint: int) -> Path:
+    def inventory(self, checkpoint: Checkpoint) -> Path:
+        return self._numbered("inventories", checkpoint)
+
+    def closed(self, checkpoint: Checkpoint) -> Path:
+        """The marker that is written once a checkpoint's episodes are over."""
+        return self._numbered("closed", checkpoint).with_suffix(".json")
+
+    def candidate(self, checkpoint: Checkpoint) -> Path:
         """A valid edit, before it is kept or not."""
-        return self.lineage(run_id) / "candidates" / f"{checkpoint:03}"
+        return self._numbered("candidates", checkpoint)
 
-    def draft(self, run_id: str, checkpoint: int) -> Path:
+    def draft(self, checkpoint: Checkpoint) -> Path:
         """The last edit that was sent back for repair."""
-        return self.lineage(run_id) / "drafts" / f"{checkpoint:03}"
+        return self._numbered("drafts", checkpoint)
 
-    def pruned(self, run_id: str, checkpoint: int) -> Path:
-        """What an audit proposes to keep."""
-        return self.lineage(run_id) / "pruned" / f"{checkpoint:03}"
+    def pruned(self, checkpoint: Checkpoint) -> Path:
+        """The inventory that an audit proposes to keep."""
+        return self._numbered("pruned", checkpoint)
+
+    def _numbered(self, kind: str, checkpoint: Checkpoint) -> Path:
+        return self.lineage(checkpoint.run_id) / kind / f"{checkpoint.number:03}"
 
     def goal_met(self, run_id: str) -> Path:
         """Holds the reason, once the stopping rule has ended a lineage."""
@@ -79,36 +91,34 @@ class Folder:
         """Rows of a landed table, one on each line."""
         return self.lineage(run_id) / "findings" / table / f"{name}.jsonl"
 
-    def completed(self, run_id: str) -> list[int]:
-        return sorted(int(path.stem) for path in self.closed(run_id, 0).parent.glob("[0-9]*.json"))
+    def completed(self, run_id: str) -> list[Checkpoint]:
+        markers = self.lineage(run_id).glob("closed/[0-9]*.json")
+        return sorted(Checkpoint(run_id, int(path.stem)) for path in markers)
 
     def journal(self, account: "Account") -> Path:
-        return self.lineage(account.run_id) / "journals" / f"{account.episode}.jsonl"
+        return self.named_journal(account.run_id, account.episode)
+
+    def named_journal(self, run_id: str, name: str) -> Path:
+        return self.lineage(run_id) / "journals" / f"{name}.jsonl"
 
     def work(self, account: "Account") -> Path:
         """What an unfinished episode or attempt has written so far."""
         return self.lineage(account.run_id) / "work" / account.episode
 
-    def draw(self, split: "Split", number: int) -> Path:
-        return self.root / "items" / f"{split}_{number:04}.json"
+    def draw(self, name: str) -> Path:
+        return self.root / "items" / f"{name}.json"
 
     def raw_manifest(self) -> dict[str, Any]:
-        """The manifest without its environment's code, which reading commands don't need."""
+        """Read the manifest as plain data, which needs none of the environment's code."""
         try:
-            manifest: dict[str, Any] = json.loads(self.manifest_file.read_bytes())
-            version = manifest["format_version"]
+            return migrate(json.loads(self.manifest_file.read_bytes()), self.root)
         except (FileNotFoundError, NotADirectoryError):
             raise BadInput(
-                f"{self.root} is not a study folder. Give the folder that was passed to --out."
+                f"{self.root} is not a study folder. Give the folder that was passed to --out.",
+                "not_a_study",
             ) from None
         except (ValueError, KeyError, TypeError):
             raise BadInput(f"{self.manifest_file} is damaged, or is not Plasticity's.") from None
-        if version != FORMAT_VERSION:
-            raise BadInput(
-                f"{self.root} has format {version}, and this version reads format "
-                f"{FORMAT_VERSION}. Upgrade Plasticity."
-            )
-        return manifest
 
     def refuse_foreign_files(self) -> None:
         if self.manifest_file.exists() or not self.root.exists():
@@ -117,7 +127,9 @@ class Folder:
         if not self.root.is_dir() or any(
             not path.name.startswith(".") and path.suffix != ".toml" for path in self.root.iterdir()
         ):
-            raise BadInput(f"{self.root} holds other files. Give --out a new or empty folder.")
+            raise BadInput(
+                f"{self.root} holds other files. Give --out a new or empty folder.", "foreign_files"
+            )
 
     def is_coordinated(self) -> bool:
         return locks.is_held(self.root / ".coordinator.lock")
@@ -128,7 +140,8 @@ class Folder:
         if not (held := locks.claim(self.root / ".coordinator.lock")):
             raise BadInput(
                 f"Another run is already working in {self.root}. Wait for it or stop it. "
-                "`plasticity status` shows its progress."
+                "`plasticity status` shows its progress.",
+                "already_running",
             )
         with held:
             yield

@@ -5,10 +5,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from plasticity.config.settings import HARNESS_PATHS, LOOPBACK, STUDY_PATHS, Price, Study
+from plasticity.config.prices import Tariff
+from plasticity.config.settings import HARNESS_PATHS, LOOPBACK, STUDY_PATHS, Study
 from plasticity.core.errors import BadInput
 from plasticity.core.records import Record
-from plasticity.storage.layout import FORMAT_VERSION, Folder
+from plasticity.storage.layout import Folder
+from plasticity.storage.migrations import FORMAT_VERSION
 from plasticity.util import files
 
 # Settings that cannot alter a result, so a resume may change them.
@@ -25,16 +27,6 @@ PROVIDER_NAMES = {
     "api.anthropic.com": "anthropic",
     "api.openai.com": "openai",
 }
-
-
-class Tariff(Record):
-    """A model's frozen prices. Each tier applies to prompts longer than its token count."""
-
-    price: Price
-    tiers: dict[int, Price] = {}
-    source: str
-    # What the providers that a router may choose from charge. Only reservations use these.
-    routes: list[Price] = []
 
 
 class Manifest(Record):
@@ -62,7 +54,7 @@ class Manifest(Record):
         # These settings are published, so they keep no path of this machine.
         settings |= file_names(settings, STUDY_PATHS)
         settings["harness"] |= file_names(settings["harness"], HARNESS_PATHS)
-        settings["environment"] |= file_names(table, environment.paths)
+        settings["environment"] |= file_names(table, environment.traits.paths)
         return {
             "run_id": run_id,
             "game": environment.kind,
@@ -79,18 +71,16 @@ class Manifest(Record):
             "held_out": environment.held_out,
             "rounds": study.checkpoints,
             "games_per_checkpoint": {split: table[split] for split in ("train", "id", "ood")},
-            "train_id_levels": table.get("levels", []),
-            "ood_levels": table.get("ood_levels", []),
             "actor_max_calls": condition.actor.max_calls,
             "reflection_max_calls": condition.reflection.max_calls,
             "reflection_max_attempts": condition.reflection.max_attempts,
             "simulated": condition.model.simulated,
             "note": " ".join(filter(None, notes)),
-            "scored_split": environment.scored_split,
+            "scored_split": environment.traits.scored_split,
             "score_scale": environment.scale,
             "budget_usd": study.budget_usd,
             "own_cases": environment.is_private(),
-            "failure_guide": environment.failure_guide,
+            "failure_guide": environment.traits.failure_guide,
             "settings": json.dumps(settings | {"tariff": self.tariffs[name].model_dump()}),
         }
 
@@ -137,7 +127,8 @@ def refuse_changes(frozen: Study, wanted: Study, folder: Folder) -> None:
     if changes:
         raise BadInput(
             f"{folder.root} was started with other settings: {'; '.join(changes)}. "
-            "Change them back, or give --out a new folder."
+            "Change them back, or give --out a new folder.",
+            "settings_changed",
         )
 
 
@@ -147,7 +138,7 @@ def results_settings(study: Study) -> Iterator[tuple[str, object]]:
     sections = {"": table, "environment.": table.pop("environment")}
     # The user's files may move. What they hold is compared by fingerprint.
     table |= file_names(table, STUDY_PATHS)
-    for key in study.environment.paths:
+    for key in study.environment.traits.paths:
         del sections["environment."][key]
     if judge := table.pop("judge"):
         sections["judge."] = judge | {"base_url": None}

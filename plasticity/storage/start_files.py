@@ -11,10 +11,6 @@ from plasticity.storage.layout import Folder
 PERSONAL = (".env", "settings.local.json", ".credentials.json", "auth.json")
 
 
-def kept(folder: Folder) -> Path:
-    return folder.root / ".start"
-
-
 def read(start_from: str | list[str]) -> dict[str, Path]:
     """Each file by its path in the inventory. What a list names keeps its own name there."""
     if isinstance(start_from, str):
@@ -69,7 +65,7 @@ def refuse_answers(source: Path, answers: list[Path]) -> None:
 
 
 def keep(start_from: str | list[str], folder: Folder) -> None:
-    with inventory.new(kept(folder)) as root:
+    with inventory.new(folder.start) as root:
         for name, path in read(start_from).items():
             inventory.write(root, name, path.read_bytes(), os.access(path, os.X_OK))
 
@@ -77,7 +73,7 @@ def keep(start_from: str | list[str], folder: Folder) -> None:
 def has_changed(start_from: str | list[str], folder: Folder) -> bool:
     """Whether the user's files differ from the copy. Files that are gone say nothing."""
     try:
-        now, was = read(start_from), walk(kept(folder))
+        now, was = read(start_from), walk(folder.start)
     except BadInput:
         return False
     return now.keys() != was.keys() or any(now[n].read_bytes() != was[n].read_bytes() for n in now)

@@ -7,12 +7,12 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import duckdb
-from filelock import FileLock
 
 from plasticity.core.errors import BadInput
 from plasticity.storage.layout import Folder
-from plasticity.store.loader import load_new
+from plasticity.store.loader import define, load_new
 from plasticity.store.tables import VIEWS, Database, literal
+from plasticity.util import locks
 
 SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "memory_limit": "1GB",
@@ -30,17 +30,19 @@ def reading(path: Path) -> Iterator[Database]:
     manifest = folder.raw_manifest()
     with _in_use:
         try:
-            held = FileLock(folder.root / ".database.lock").acquire()
+            held = locks.exclusive(folder.root / ".database.lock")
         except OSError as error:
             raise BadInput(
                 f"Cannot write to {path} ({error.strerror}), and its database is kept there. "
                 "Copy the folder to a place of your own."
             ) from None
-        if "imported_from" in manifest and not folder.database.exists():
-            raise BadInput(f"{folder.database} is missing. Import the dataset again.")
         with held:
+            if "imported_from" in manifest and not folder.database.exists():
+                raise BadInput(f"{folder.database} is missing. Import the dataset again.")
             with closing(writable(folder)) as db:
-                if "imported_from" not in manifest:
+                if "imported_from" in manifest:
+                    define(db, is_imported=True)
+                else:
                     load_new(db, folder, manifest)
             reader = duckdb.connect(folder.database, read_only=True, config=SETTINGS)
         with closing(reader):
@@ -59,16 +61,15 @@ def reading_all(paths: Sequence[Path]) -> Iterator[Database]:
         for number, path in enumerate(paths):
             with reading(path):
                 pass
-            with FileLock(path / ".database.lock"):
+            with locks.exclusive(path / ".database.lock"):
                 db.execute(f"ATTACH {literal(Folder(path).database)} AS study_{number} (READ_ONLY)")
         for view in VIEWS:
             union = " UNION ALL BY NAME ".join(f"FROM study_{n}.{view}" for n in range(len(paths)))
             db.execute(f"CREATE VIEW {view} AS {union}")
-        for (run_id,) in db.sql(
-            "SELECT run_id FROM runs GROUP BY ALL HAVING count(*) > 1"
-        ).fetchall():
+        twice = db.execute("SELECT run_id FROM runs GROUP BY ALL HAVING count(*) > 1")
+        if repeated := twice.fetchone():
             raise BadInput(
-                f"Two of these studies have a lineage called {run_id}. Only studies with "
+                f"Two of these studies have a lineage called {repeated[0]}. Only studies with "
                 "different names can be put together."
             )
         yield db

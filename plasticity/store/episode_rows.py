@@ -7,14 +7,10 @@ from plasticity.store.tables import Row
 from plasticity.util import files
 
 MESSAGE_ROLES = ("user", "assistant", "tool")
-DIAGNOSTIC_COLUMNS = {
-    *("action", "severity", "labels", "winning_moves_available", "opponent_wins_allowed"),
-    *("own_distance", "opponent_distance", "captured", "largest_capture_available"),
-    *("liberties_after", "own_stones_in_atari", "opponent_stones_in_atari", "area_margin"),
-}
+PYTHON_TYPES = {"VARCHAR": (str,), "BIGINT": (int,), "DOUBLE": (int, float)}
 
 
-def episode_row(path: Path) -> Row:
+def episode_row(path: Path, diagnostic_types: dict[str, str]) -> Row:
     """Reads plain JSON, as building typed records here would triple the time to land."""
     started, *events, ended = map(json.loads, files.whole_lines(path))
     actions = [event["move"] for event in events if event["type"] == "acted"]
@@ -29,7 +25,7 @@ def episode_row(path: Path) -> Row:
         "truncated_replies": sum(reply["truncated"] for reply in replies),
         "invalid_submissions": len(actions) - len(moves),
         "moves": with_history(started["item"], moves),
-        "diagnostics": [diagnostics(move) for move in moves],
+        "diagnostics": [diagnostics(move, diagnostic_types) for move in moves],
         "messages": [
             message(e) for e in events if e["type"] in MESSAGE_ROLES and not e.get("system")
         ],
@@ -48,10 +44,21 @@ def with_history(item: Row | None, moves: list[Row]) -> list[Row]:
     return listed
 
 
-def diagnostics(move: Row) -> Row:
-    given = {"action": move["action"], **move["diagnostics"]}
-    details = {key: value for key, value in given.items() if key not in DIAGNOSTIC_COLUMNS}
-    return {key: given[key] for key in given.keys() - details} | {"details": details or None}
+def diagnostics(move: Row, types: dict[str, str]) -> Row:
+    """Give each value its own field if one has its name and type, and put the rest in `details`."""
+    given = move["diagnostics"]
+    typed = {key: value for key, value in given.items() if fits(value, types.get(key, ""))}
+    details = {key: value for key, value in given.items() if key not in typed}
+    return {"action": move["action"], **typed, "details": details or None}
+
+
+def fits(value: object, sql_type: str) -> bool:
+    if isinstance(value, list):
+        return sql_type.endswith("[]") and all(fits(each, sql_type[:-2]) for each in value)
+    if value is None:
+        return bool(sql_type)
+    is_too_large = isinstance(value, int) and abs(value) >= 2**63
+    return type(value) in PYTHON_TYPES.get(sql_type, ()) and not is_too_large
 
 
 def message(event: Row) -> Row:

@@ -8,8 +8,20 @@ from dataclasses import asdict
 from pathlib import Path
 
 from plasticity import inventory
+from plasticity.core.terms import Checkpoint
 from plasticity.storage.layout import Folder
-from plasticity.store.tables import FINDINGS, Database, Row, definitions, insert, insert_json, rows
+from plasticity.store.episode_rows import episode_row
+from plasticity.store.tables import (
+    FINDINGS,
+    Database,
+    Row,
+    column_types,
+    definitions,
+    insert,
+    insert_json,
+    published_types,
+    rows,
+)
 from plasticity.util import files
 
 # Rows that wait in a transaction stay in memory, so a long landing commits as it goes.
@@ -47,14 +59,25 @@ def stopped(folder: Folder, run_id: str) -> str | None:
     return next((path.read_text(encoding="utf-8") for path in reasons), None)
 
 
-def define(db: Database) -> None:
-    """Another version's tables are not migrated. They are rebuilt from the journals."""
-    sql = definitions()
-    version = hashlib.sha256(sql.encode()).hexdigest()
+def define(db: Database, is_imported: bool = False) -> None:
+    """Create the tables and views. Those of another version are dropped, and loaded again."""
+    sql = definitions(is_imported)
+    version = hashlib.sha256(definitions().encode()).hexdigest()
     has_tables = rows(db, "FROM duckdb_tables() WHERE table_name = 'progress'")
     if not has_tables or reached(db, "definitions") != version:
+        if is_imported:
+            add_published_columns(db)
         db.execute(f"DROP SCHEMA IF EXISTS landed CASCADE; {sql}")
         mark(db, "definitions", version)
+
+
+def add_published_columns(db: Database) -> None:
+    """Give an imported study a table for each published view, with all of today's columns."""
+    for view, types in published_types().items():
+        columns = [f'"{name}" {kind}' for name, kind in types.items()]
+        db.execute(f"CREATE TABLE IF NOT EXISTS {view} ({', '.join(columns)})")
+        for column in columns:
+            db.execute(f"ALTER TABLE {view} ADD COLUMN IF NOT EXISTS {column}")
 
 
 def reached(db: Database, source: str) -> str | None:
@@ -90,10 +113,9 @@ def load_journals(db: Database, folder: Folder, run_ids: list[str]) -> None:
     ]
     finished = [path for path in paths if b'"type":"ended"' in files.last_line(path)[:60]]
     for start in range(0, len(finished), JOURNALS_AT_ONCE):
-        # A study with nothing new need not wait for this import.
-        from plasticity.store.episode_rows import episode_row
-
-        insert(db, "landed.episodes", map(episode_row, finished[start : start + JOURNALS_AT_ONCE]))
+        types = column_types(db, "(SELECT unnest(diagnostics[1]) FROM landed.episodes)")
+        batch = finished[start : start + JOURNALS_AT_ONCE]
+        insert(db, "landed.episodes", (episode_row(path, types) for path in batch))
 
 
 def load_ledger(db: Database, folder: Folder) -> bool:
@@ -116,7 +138,7 @@ def new_closings(db: Database, folder: Folder, run_ids: list[str]) -> Iterator[R
     for run_id in run_ids:
         for name in listed(folder.lineage(run_id) / "closed"):
             if (run_id, checkpoint := int(name.removesuffix(".json"))) not in known:
-                closing = json.loads(folder.closed(run_id, checkpoint).read_bytes())
+                closing = json.loads(folder.closed(Checkpoint(run_id, checkpoint)).read_bytes())
                 yield {"run_id": run_id, "checkpoint": checkpoint, **closing}
 
 
@@ -125,7 +147,7 @@ def new_inventories(db: Database, folder: Folder, run_ids: list[str]) -> Iterato
     for run_id in run_ids:
         for checkpoint in map(int, listed(folder.lineage(run_id) / "inventories")):
             if (run_id, checkpoint) not in known:
-                texts = inventory.texts(folder.inventory(run_id, checkpoint))
+                texts = inventory.texts(folder.inventory(Checkpoint(run_id, checkpoint)))
                 held = [{"path": path, "content": text} for path, text in texts.items()]
                 yield {"run_id": run_id, "checkpoint": checkpoint, "files": held}
 

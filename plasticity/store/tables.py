@@ -1,12 +1,16 @@
 """Create the schema, and move rows into and out of it."""
 
+import inspect
 import json
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
+
+from plasticity.core.terms import LEARNING_PURPOSES
 
 Row = dict[str, Any]
 Database = duckdb.DuckDBPyConnection
@@ -15,8 +19,8 @@ SQL = Path(__file__).parent.parent / "sql"
 # In the order in which they depend on each other.
 VIEWS = (
     *("calls", "episode_usage", "games", "ablation_games", "reflections", "thinking_replay"),
-    *("checkpoints", "runs", "inventories", "openings", "curves", "cases"),
-    *("decisions", "reuse", "audits", "rules", "rounds"),
+    *("checkpoints", "runs", "inventories", "openings", "item_scores", "curves", "cases"),
+    *("held_out_cases", "decisions", "reuse", "audits", "rules", "rounds"),
 )
 # The views that are published. All but the last are the reproduction's too.
 CONFIGS = (
@@ -27,13 +31,42 @@ FINDINGS = ("rounds", "decisions", "audits")
 BATCH_BYTES = 16 * 1024**2
 
 
-def view_sql(name: str) -> str:
-    return (SQL / "views" / f"{name}.sql").read_text(encoding="utf-8")
+T = TypeVar("T")
 
 
-def definitions() -> str:
-    views = (f"CREATE OR REPLACE VIEW {name} AS\n{view_sql(name)};" for name in VIEWS)
-    return "\n".join([(SQL / "schema.sql").read_text(encoding="utf-8"), *views])
+@cache
+def read_sql(name: str) -> str:
+    return (SQL / f"{name}.sql").read_text(encoding="utf-8")
+
+
+def definitions(is_imported: bool = False) -> str:
+    """Return the SQL that creates everything. An import holds the published views as tables."""
+    purposes = ", ".join(f"('{purpose}')" for purpose in LEARNING_PURPOSES)
+    statements = [read_sql("schema"), f"INSERT INTO landed.learning_purposes VALUES {purposes};"]
+    for name in VIEWS:
+        if not (is_imported and name in CONFIGS):
+            statements.append(f"CREATE OR REPLACE VIEW {name} AS\n{read_sql(f'views/{name}')};")
+    return "\n".join(statements)
+
+
+def published_types() -> dict[str, dict[str, str]]:
+    with duckdb.connect() as empty:
+        empty.execute(definitions())
+        return {view: column_types(empty, view) for view in CONFIGS}
+
+
+def fetch(db: Database, record: Callable[..., T], query: str, **parameters: object) -> list[T]:
+    """Run a file of sql/queries/, and fill one record from the same-named columns of each row."""
+    result = db.execute(read_sql(f"queries/{query}"), parameters)
+    names = [column[0] for column in result.description]
+    wanted = inspect.signature(record).parameters
+    found = (zip(names, row, strict=True) for row in result.fetchall())
+    return [record(**{name: value for name, value in row if name in wanted}) for row in found]
+
+
+def fetch_values(db: Database, query: str, **parameters: object) -> list[Any]:
+    """Run a file of sql/queries/, and return its first column."""
+    return [row[0] for row in db.execute(read_sql(f"queries/{query}"), parameters).fetchall()]
 
 
 def literal(value: object) -> str:

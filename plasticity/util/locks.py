@@ -1,6 +1,7 @@
 """File locks, which the system releases when their process dies.
 
-Each call and each episode takes some, and filelock's cost ten times as much as the bare flock.
+They use `flock` directly. The ledger must read the very file that it has locked, `is_held` needs
+shared locks, and every model call takes two locks, so they must be cheap.
 """
 
 import fcntl

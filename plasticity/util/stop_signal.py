@@ -3,9 +3,10 @@
 import copy
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
-from plasticity.core.errors import Interrupted, PlasticityError
+from plasticity.core.errors import Interrupted, PlasticityError, as_stop_reason
 
 # After Ctrl-C, calls in flight get this long to come back, because they are paid for.
 GRACE_S = 3.0
@@ -36,6 +37,18 @@ class StopSignal:
         """Only an interruption ends work that is under way. Any other stop lets it finish."""
         if time.monotonic() > self._abandon_at:
             self.check()
+
+    @contextmanager
+    def on_error(self) -> Iterator[None]:
+        """Stop every other thread if this block fails, so that nothing goes on spending."""
+        try:
+            yield
+        except Exception as error:
+            self.set(as_stop_reason(error))
+            raise
+        except BaseException:
+            self.set(Interrupted("The run was cancelled."))
+            raise
 
     def sleep(self, seconds: float) -> None:
         self._event.wait(seconds)

@@ -14,7 +14,7 @@ SELECT
     reservations.reserved_usd,
     -- A fault is billed, but it is the provider's failure and no part of learning.
     CASE
-        WHEN reservations.purpose IN ('train', 'reflect', 'review', 'trial')
+        WHEN reservations.purpose IN (FROM landed.learning_purposes)
             AND settlements.error IS NULL THEN coalesce(settlements.undiscounted_usd, 0)
         ELSE 0
     END AS learning_cost_usd,

@@ -10,7 +10,7 @@ SELECT
     item_data ->> 'input' AS input,
     item_data ->> 'label' AS label,
     coalesce(item_data ->> 'category', 'all') AS category,
-    (item_data ->> 'harm')::DOUBLE AS harm,
+    try_cast(item_data ->> 'harm' AS DOUBLE) AS harm,
     moves[-1].action AS answer,
     score,
     feedback,

@@ -23,7 +23,7 @@ spent AS (
         sum(learning_cost_usd::DECIMAL(28, 14)) AS usd,
         sum(input_tokens + output_tokens) AS tokens
     FROM calls
-    WHERE phase IN ('train', 'reflect', 'review', 'trial') AND status = 'answered'
+    WHERE phase IN (FROM landed.learning_purposes) AND status = 'answered'
     GROUP BY run_id, checkpoint
 ),
 

@@ -1,21 +1,10 @@
 -- One row a completed checkpoint: the score that the verdict rests on. `fit` reads these columns.
 -- Scores without bounds are rescaled so that 1 is 100 points, and only they have a variance.
-WITH scaled AS (
-    SELECT
-        games.run_id,
-        games.checkpoint,
-        coalesce(
-            (games.score - runs.score_scale[1]) / (runs.score_scale[2] - runs.score_scale[1]),
-            games.score
-        ) AS score
-    FROM games
-    JOIN runs USING (run_id)
-    WHERE games.split = runs.scored_split AND runs.score_scale IS NOT NULL
-),
-
-unbounded AS (
+WITH unbounded AS (
     SELECT run_id, checkpoint, sum(score) AS wins, coalesce(var_samp(score), 0) AS variance
-    FROM scaled
+    FROM item_scores
+    JOIN runs USING (run_id)
+    WHERE in_curve AND runs.score_scale IS NOT NULL
     GROUP BY run_id, checkpoint
 )
 

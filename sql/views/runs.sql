@@ -26,8 +26,11 @@ SELECT
     CASE lineages.held_out WHEN 'fixed' THEN 'pooled' ELSE 'fresh' END AS openings,
     lineages.rounds,
     lineages.games_per_checkpoint,
-    lineages.train_id_levels,
-    lineages.ood_levels,
+    -- The published layout has these two columns. An environment may mean anything by such keys.
+    [level::BIGINT FOR level IN json_extract(lineages.settings, '$.environment.levels[*]')
+        IF regexp_full_match(level, '-?\d{1,18}')] AS train_id_levels,
+    [level::BIGINT FOR level IN json_extract(lineages.settings, '$.environment.ood_levels[*]')
+        IF regexp_full_match(level, '-?\d{1,18}')] AS ood_levels,
     lineages.actor_max_calls,
     lineages.reflection_max_calls,
     lineages.reflection_max_attempts,

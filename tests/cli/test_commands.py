@@ -96,8 +96,8 @@ def test_doctor(tmp_path):
 def test_reading_commands_import_nothing_heavy(finished):
     cli_here("status", finished)
     code = (
-        "import sys; from plasticity.cli import reading; from pathlib import Path;"
-        f" reading.status(Path({str(finished)!r}));assert not {{'prefect', 'scipy', 'numba',"
+        "import sys; from plasticity.cli.status import status; from pathlib import Path;"
+        f" status(Path({str(finished)!r}));assert not {{'prefect', 'scipy', 'numba',"
         " 'matplotlib'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)

@@ -15,11 +15,17 @@ import plasticity
 from plasticity.config.loader import parse_study
 from plasticity.config.settings import Condition
 from plasticity.core.errors import BadInput
+from plasticity.datasets.card import study_files
 from plasticity.datasets.export import exported
 from plasticity.datasets.privacy import Consent, Scrubber
+from plasticity.engines.campaign.environment import PRACTICE
 from plasticity.experiments import replay
-from plasticity.scripted.learner import UNAIDED, Say, call
-from tests.support.studies import RUN, run_in_order, value
+from plasticity.results.runs import Run
+from plasticity.scripted.learner import UNAIDED
+from plasticity.scripted.messages import Say, call
+from plasticity.store.database import reading
+from plasticity.store.tables import fetch
+from tests.support.studies import START, run_loop, value
 
 # The reproduction's columns, in its order, with the initial of each one's JSON type.
 REFERENCE = {
@@ -123,7 +129,7 @@ def test_the_card_is_marked_simulated_and_its_study_file_is_the_study(dataset, f
         k: v for k, v in original.items() if k != "conditions"
     }
     assert again.conditions["control"].reflection.feedback == "none"
-    assert all(f"\n{table}." in body.replace("\n    ", "\n") for table in Condition.model_fields)
+    assert all(f".main.{table}]" in body for table in Condition.model_fields)
 
 
 def test_secrets_stop_the_export_until_redacted_or_allowed(
@@ -147,9 +153,9 @@ def test_secrets_stop_the_export_until_redacted_or_allowed(
 
     provider.script = script
     runtime = open_study(reflection={"indexes": False}, model={"api_key_env": "FAKE_KEY"})
-    run_in_order(runtime)
+    run_loop(runtime)
     provider.script = lambda prompt: Say("Again", thinking="Second thoughts")
-    replay.replay(runtime, RUN, 0, 1, "high")
+    replay.replay(runtime, START, 1, "high")
     with pytest.raises(BadInput) as refused:
         export(runtime.folder.root, tmp_path / "refused", allow=["email"])
     said = str(refused.value)
@@ -200,3 +206,13 @@ def test_duckdb_picks_out_every_row_that_has_something_to_mask(study, text, publ
     picked = "SELECT regexp_matches(to_json({'cell': ?})::VARCHAR, ?)"
     assert duckdb.execute(picked, [text, scrubber.suspect]).fetchall() == [(True,)]
     assert scrubber.clean(text, "here") == published
+
+
+def test_the_card_s_study_file_loads_as_the_same_study(open_study, tmp_path):
+    (tmp_path / "d.csv").write_text("a,outcome\n" + "".join(f"a{n},{n}\n" for n in range(100)))
+    campaign = PRACTICE.model_dump(exclude_none=True) | {"file": str(tmp_path / "d.csv")}
+    campaign |= {"brief": 'Say "more"\nand 😀.'}
+    runtime = open_study(environment={"kind": "campaign", "campaigns": [campaign]})
+    with reading(runtime.folder.root) as db:
+        [(_, text)] = study_files(fetch(db, Run, "runs"))
+    assert parse_study(tomllib.loads(text), tmp_path) == runtime.study

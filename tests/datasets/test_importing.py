@@ -1,16 +1,17 @@
 import json
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
+from plasticity.api.report import report
 from plasticity.core.errors import BadInput
 from plasticity.datasets.export import exported
 from plasticity.datasets.importing import import_dataset
 from plasticity.datasets.privacy import Consent
 from plasticity.report import page
-from plasticity.results import game_records, study
+from plasticity.report.json_output import report_json
+from plasticity.results import game_records
 from plasticity.results.status import status_of
+from plasticity.results.study import read_results
 from plasticity.store.database import reading
 from tests.support.studies import query
 
@@ -89,11 +90,11 @@ def imported(root, tables):
 def test_the_reproduction_s_layout_is_reported_and_no_path_escapes(tmp_path):
     out = imported(tmp_path, reproduction())
     with reading(out) as db:
-        found = study.gather(db)
+        found = read_results(db)
         page.write(db, found, out / "report.html")
         assert game_records.write_games(db, out / "games") == 18
-    assert found.lineages[0].result.verdict == "learned" and found.money["billed_usd"] == 9.5
-    assert status_of(out)["state"] == "done"
+    assert found.lineages[0].result.verdict == "learned" and found.money.billed_usd == 9.5
+    assert status_of(out).state == "done"
     assert '"frames": []' not in (out / "report.html").read_text()
     assert all(path.is_relative_to(out) or "source" in path.parts for path in tmp_path.rglob("*.*"))
     assert query(out, "SELECT path FROM inventories") == [{"path": "../../evil.py"}]
@@ -119,20 +120,37 @@ def test_a_malformed_row_is_named_and_nothing_is_left(tmp_path, change, message)
     assert not (tmp_path / "deep").exists()
 
 
-@settings(max_examples=15)
-@given(st.data())
-def test_any_damaged_value_is_refused_or_readable(tmp_path_factory, data):
+@pytest.mark.parametrize(
+    ("name", "column", "damage"),
+    [
+        *(("runs", "run_id", None), ("runs", "game", None), ("runs", "rounds", "x")),
+        *(("runs", "billed_usd", []), ("checkpoints", "learning_cost_usd", -1)),
+        *(("checkpoints", "id_games", {}), ("checkpoints", "checkpoint", None)),
+        *(("games", "score", None), ("games", "score", "x"), ("games", "moves", -1)),
+        *(("games", "split", None), ("games", "messages", "x")),
+    ],
+)
+def test_damage_to_a_value_that_the_results_need_is_refused(tmp_path, name, column, damage):
     tables = reproduction()
-    row = tables[data.draw(st.sampled_from(["runs", "checkpoints", "games"]))][0]
-    row[data.draw(st.sampled_from(sorted(row)))] = data.draw(
-        st.sampled_from([None, -1, "x", [], {}])
-    )
-    try:
-        out = imported(tmp_path_factory.mktemp("damaged"), tables)
-    except BadInput as error:
-        assert "malformed" in str(error)
-    else:
-        assert len(status_of(out)["runs"][0]["checkpoints"]) == 3
+    tables[name][0][column] = damage
+    with pytest.raises(BadInput, match=f"{name}.jsonl is malformed"):
+        imported(tmp_path, tables)
+
+
+@pytest.mark.parametrize(
+    ("name", "column", "damage"),
+    [
+        ("runs", "model", None),
+        ("runs", "surprise", {}),
+        ("games", "actor", -1),
+        ("games", "moves", None),
+    ],
+)
+def test_damage_to_any_other_value_leaves_the_verdict_as_it_was(tmp_path, name, column, damage):
+    tables = reproduction()
+    tables[name][0][column] = damage
+    [lineage] = report([imported(tmp_path, tables)]).results.lineages
+    assert (lineage.result.verdict, list(lineage.curve.wins)) == ("learned", [0, 5, 6])
 
 
 @pytest.mark.slow
@@ -140,6 +158,6 @@ def test_export_then_import_gives_the_same_findings(finished, tmp_path):
     with exported([finished], "owner/results", Consent()) as root:
         import_dataset(str(root), tmp_path / "out")
     with reading(finished) as db:
-        original = study.gather(db).as_json()
+        original = report_json(read_results(db))
     with reading(tmp_path / "out") as db:
-        assert study.gather(db).as_json() == original
+        assert report_json(read_results(db)) == original

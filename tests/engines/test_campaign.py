@@ -10,9 +10,10 @@ from plasticity.config.loader import parse_study
 from plasticity.core.errors import BadInput
 from plasticity.engines.campaign import lab, suzuki, table
 from plasticity.engines.campaign.environment import Campaigns
-from plasticity.play import episode
+from plasticity.play.episode import play_episode
 from tests.support import studies
 from tests.support.harnesses import commands, heard
+from tests.support.studies import episodes
 
 
 def catalysts(path, separator=",", mark="."):
@@ -93,7 +94,7 @@ def test_a_predictor_is_scored_or_fails_with_the_reason(
         [order, f'echo "def predict(designs, measured): {body}" > predictor.py; lab submit']
     )
     runtime = open_study(environment=catalysts(tmp_path / "c.csv"))
-    ended = episode.play(runtime, runtime.draws.episodes("campaign_main_1", 0, Split.ID)[0])
+    ended = play_episode(runtime, episodes(runtime, Split.ID)[0])
     found = json.loads(ended.feedback)
     assert (
         "id,first_dopant,second_dopant\n" in heard(provider.prompts[-1])

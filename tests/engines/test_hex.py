@@ -4,7 +4,7 @@ from collections import Counter
 import pyspiel
 import pytest
 
-from plasticity.core.records import Split
+from plasticity.core.terms import Split
 from plasticity.engines import balance
 from plasticity.engines.hex import search
 from plasticity.engines.hex.environment import Hex
@@ -84,6 +84,11 @@ def test_openings_are_winnable_new_and_equally_hard(stones):
         while not game.outcome():
             game.act(game.state()["legal_actions"][0])
         assert game.outcome().score == 0
+        # "Winnable" means that the reference search beats the weakest opponent that rates it.
+        game = environment.start(item.model_copy(update={"level": 3000}))
+        while not game.outcome():
+            game.act(Position.after(game.state()["history"]).best_action(30_000))
+        assert game.outcome().score == 1
 
 
 def test_a_position_and_its_half_turn_are_one_item():

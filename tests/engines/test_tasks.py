@@ -3,17 +3,17 @@ import subprocess
 import pytest
 
 from plasticity.core.errors import BadInput
-from plasticity.core.records import Split
+from plasticity.core.terms import Split
 from plasticity.engines.tasks import reading
-from plasticity.play import episode
+from plasticity.play.episode import play_episode
 from tests.support.harnesses import commands, heard
-from tests.support.studies import files_in, task_folder
+from tests.support.studies import episodes, files_in, task_folder
 
 REWARD = "/logs/verifier/reward"
 
 
 def play(runtime):
-    return episode.play(runtime, runtime.draws.episodes("tasks_main_1", 0, Split.ID)[0])
+    return play_episode(runtime, episodes(runtime, Split.ID)[0])
 
 
 @pytest.mark.parametrize(

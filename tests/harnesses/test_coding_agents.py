@@ -7,12 +7,13 @@ import shutil
 
 import pytest
 
-from plasticity.core.records import Reply, Split
-from plasticity.play import episode as actor
+from plasticity.core.records import Reply
+from plasticity.core.terms import Split
+from plasticity.play.episode import play_episode
 from plasticity.scripted.messages import Say, call
 from plasticity.storage import journal
 from tests.support.harnesses import CODING, PLAY_OUT, ROOT, harness, heard, is_reflecting, shell
-from tests.support.studies import RUN, cli, cli_here, query, table, value, write
+from tests.support.studies import cli, cli_here, episodes, query, table, value, write
 
 RULE = "Add a line to CHANGELOG.md, and the new name to __all__."
 HOOK = (
@@ -110,8 +111,8 @@ def test_a_sub_agent_is_metered_too(open_study, provider):
 
     provider.script = script
     runtime = open_study(harness=harness("claude-code"))
-    episode = runtime.draws.episodes(RUN, 0, Split.ID)[0]
-    assert actor.play(runtime, episode).end_reason == "finished"
+    episode = episodes(runtime, Split.ID)[0]
+    assert play_episode(runtime, episode).end_reason == "finished"
     replies = [e for e in journal.read(runtime.folder.journal(episode)) if isinstance(e, Reply)]
     assert {c.name for reply in replies for c in reply.tool_calls} == {"Agent", "Bash"}
     assert sum(reply.bill.cost_usd for reply in replies) == pytest.approx(sum(provider.charges))

@@ -8,15 +8,16 @@ import pytest
 from plasticity.config.loader import parse_study
 from plasticity.config.settings import ModelSettings
 from plasticity.core.errors import BadInput, Fault
-from plasticity.core.records import Split
+from plasticity.core.terms import Split
 from plasticity.harnesses.request_filter import Refused, filter_request
-from plasticity.learning import validation
-from plasticity.play import episode
+from plasticity.learning.validation import Practice, config_errors
+from plasticity.play.episode import play_episode
 from plasticity.runtime.context import open_runtime
+from plasticity.runtime.options import RunOptions
 from plasticity.scripted.messages import Say
 from plasticity.storage import journal
 from tests.support.provider import Answer, Raw
-from tests.support.studies import RUN, table, value
+from tests.support.studies import episodes, table, value
 
 FIRST_LEGAL = "grep -oP 'Legal actions: \\K\\w+' | tail -1"
 SDK = """
@@ -29,7 +30,7 @@ assert times[-1] - times[0] > 0.3, "the stream came all at once"
 
 
 def play(runtime):
-    return episode.play(runtime, runtime.draws.episodes(RUN, 0, Split.ID)[0])
+    return play_episode(runtime, episodes(runtime, Split.ID)[0])
 
 
 def command(text, **more):
@@ -73,7 +74,7 @@ def test_a_fallback_answer_after_a_failed_call_is_not_scored(open_study, provide
     runtime = open_study(harness=command(asking("acme/fake") + fallback))
     with pytest.raises(Fault, match="unwell"):
         play(runtime)
-    events = journal.read(runtime.folder.journal(runtime.draws.episodes(RUN, 0, Split.ID)[0]))
+    events = journal.read(runtime.folder.journal(episodes(runtime, Split.ID)[0]))
     assert not [event for event in events if event.type == "acted"]
 
 
@@ -107,7 +108,7 @@ def test_another_version_needs_the_flag(tmp_path, provider):
         open_runtime(tmp_path / "out", study),
     ):
         pass
-    with open_runtime(tmp_path / "out", study, allow_new_version=True):
+    with open_runtime(tmp_path / "out", study, RunOptions(allow_new_version=True)):
         pass
     assert "program changed" in value(tmp_path / "out", "SELECT note FROM runs")
     assert str(tmp_path) not in value(tmp_path / "out", "SELECT settings::VARCHAR FROM runs")
@@ -177,5 +178,6 @@ def test_hooks_and_servers_are_tried_before_they_are_kept(open_study, tmp_path, 
     runtime = open_study()
     (path := tmp_path / "edit" / part[0]).parent.mkdir(parents=True)
     path.write_text(json.dumps(part[1]))
-    errors = list(validation.part_errors(runtime, tmp_path / "edit"))
+    practice = Practice(runtime.environment, runtime.policy, runtime.stop)
+    errors = list(config_errors(practice, tmp_path / "edit", runtime.folder.start))
     assert error in errors[0] if error else not errors

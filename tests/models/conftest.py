@@ -3,13 +3,14 @@ from contextlib import ExitStack
 import pytest
 import tenacity
 
-from plasticity.config.settings import ModelSettings, Price
-from plasticity.core.records import Account, Purpose, Settlement, UserMessage
+from plasticity.config.prices import Price, Tariff
+from plasticity.config.settings import ModelSettings
+from plasticity.core.records import Account, Settlement, UserMessage
+from plasticity.core.terms import Purpose
 from plasticity.models import client
 from plasticity.models.api import Request
 from plasticity.play.builtin_actor import TOOLS
 from plasticity.storage import ledger
-from plasticity.storage.manifest import Tariff
 from plasticity.util import files
 from plasticity.util.stop_signal import StopSignal
 from tests.support.provider import PRICE

@@ -5,13 +5,12 @@ from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 
-from plasticity.config.settings import Price
+from plasticity.config.prices import Price, Tariff
 from plasticity.core.errors import Fault
 from plasticity.core.records import Reply, Settlement, ToolResult, Usage
 from plasticity.models import prices
 from plasticity.models.client import most_input_tokens
 from plasticity.scripted.messages import Say
-from plasticity.storage.manifest import Tariff
 from tests.support.provider import Raw, in_turn
 
 

@@ -10,7 +10,7 @@ from plasticity.config.loader import load_study
 from plasticity.runtime.context import open_runtime
 from tests.support.harnesses import commands
 from tests.support.released import RESULTS, copy_of
-from tests.support.studies import cli_here, need, query, run_in_order, value
+from tests.support.studies import cli_here, need, query, run_loop, value
 
 EPISODES = """
 SELECT format('{} {} {} {:g} {}', run_id, episode, item.id, score,
@@ -33,7 +33,7 @@ def run_to_the_end(folder, provider):
     provider.script, study = TASK_SOLVER, folder.with_name("study.toml")
     study.write_text(re.sub(r"http://[^\"]*", provider.url, study.read_text()))
     with open_runtime(folder, load_study(study)) as runtime:
-        run_in_order(runtime)
+        run_loop(runtime)
 
 
 def assert_same_as_the_release(folder, name):

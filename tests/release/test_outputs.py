@@ -8,7 +8,9 @@ import pytest
 
 from plasticity.analysis import audit_design, paper_metrics, verdict
 from plasticity.config import settings
-from plasticity.core import errors, records
+from plasticity.core import errors
+from plasticity.core.terms import EndReason, Purpose, Split
+from plasticity.experiments.ablation import Arm
 from tests.support.released import copy_of
 from tests.support.studies import cli, cli_here, table, write
 
@@ -77,11 +79,11 @@ def test_exit_statuses(error, status, monkeypatch):
 @pytest.mark.parametrize(
     ("kind", "values"),
     [
-        (records.Split, "train id ood final"),
-        (records.Purpose, "train reflect review trial eval ablation replay final judge"),
-        (records.Purpose, "diagnosis audit"),
-        (records.Arm, "with empty forced fresh"),
-        (records.EndReason, "finished budget timeout no_action"),
+        (Split, "train id ood final"),
+        (Purpose, "train reflect review trial eval ablation replay final judge"),
+        (Purpose, "diagnosis audit"),
+        (Arm, "with empty forced fresh"),
+        (EndReason, "finished budget timeout no_action"),
         (verdict.Verdict, "learned no_reliable_change got_worse"),
         (paper_metrics.Kind, "no_rise saturated extrapolated to_date"),
         (audit_design.Verdict, "helps harms no_reliable_effect"),

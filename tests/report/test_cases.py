@@ -7,27 +7,33 @@ import pytest
 
 from plasticity import BadInput, Split
 from plasticity.core.records import Usage
+from plasticity.core.terms import Checkpoint
 from plasticity.datasets.export import exported
 from plasticity.datasets.privacy import Consent
 from plasticity.experiments import export as shipping
 from plasticity.experiments import final_test
-from plasticity.play import episode as actor
 from plasticity.report import review
 from plasticity.report.text import summary
-from plasticity.results import study
+from plasticity.results.case_results import Category
+from plasticity.results.study import read_results
 from plasticity.scripted import learner
 from plasticity.scripted.messages import Say, call
 from plasticity.store.database import reading
 from tests.support.provider import Answer
-from tests.support.studies import query, run_in_order, tickets, value
+from tests.support.snapshots import assert_snapshot
+from tests.support.studies import player, query, raises, run_loop, tickets, value
 
 RUN = "cases_main_1"
 SMALL = {"train": 9, "id": 12, "final": 12}
 
 
-def told(folder):
+def results(folder):
     with reading(folder) as db:
-        return "\n".join(summary.paragraphs(study.gather(db)))
+        return read_results(db)
+
+
+def told(folder):
+    return "\n".join(summary.paragraphs(results(folder)))
 
 
 def published(folder, **consent):
@@ -37,7 +43,7 @@ def published(folder, **consent):
 
 def test_held_out_and_sealed_cases_stay_where_they_belong(open_study, provider, tmp_path):
     runtime = open_study(environment=tickets(tmp_path / "c.csv", marked=True) | SMALL)
-    run_in_order(runtime)
+    run_loop(runtime)
     out, pools = runtime.folder.root, runtime.environment.pools(1)
     marks = {split: [case.data["input"].split()[1] for case in pools[split]] for split in Split}
     reflected = str([p for p in provider.prompts if "submit_action" not in p.tools])
@@ -58,22 +64,19 @@ def test_held_out_and_sealed_cases_stay_where_they_belong(open_study, provider, 
     )
     assert marks[Split.ID][0] in everything and not any(m in everything for m in marks[Split.FINAL])
 
-    opening = final_test.begin(runtime, RUN, 1, again=False)
-    first, *rest = final_test.episodes(runtime, opening)
-    actor.play(runtime, first)
-    assert (
-        "final test is unfinished" in told(out)
-        and final_test.begin(runtime, RUN, 0, False) == opening
-    )
-    for episode in rest:
-        actor.play(runtime, episode)
-    assert "scores 100, and checkpoint 0 scores 33.3" in told(out) and "clean" not in told(out)
-    with pytest.raises(BadInput, match="--again"):
-        final_test.begin(runtime, RUN, 1, again=False)
-    actor.play(
-        runtime, final_test.episodes(runtime, final_test.begin(runtime, RUN, 1, again=True))[0]
-    )
-    assert told(out).count("no longer clean") == 2
+    playing, chosen = player(runtime), Checkpoint(RUN, 1)
+    attempt = final_test.begin(playing, chosen, again=False)
+    first, *rest = final_test.episodes(playing, attempt)
+    playing.play([first])
+    assert not results(out).final_tests[0].finished
+    assert final_test.begin(playing, chosen.at(0), again=False) == attempt
+    playing.play(rest)
+    [test] = results(out).final_tests
+    assert (test.score, test.start_score, test.clean) == (100, pytest.approx(100 / 3), True)
+    with raises("already_opened", BadInput):
+        final_test.begin(playing, chosen, again=False)
+    playing.play(final_test.episodes(playing, final_test.begin(playing, chosen, again=True))[:1])
+    assert [test.clean for test in results(out).final_tests] == [False, False]
 
 
 def test_the_answer_by_hand_arithmetic(open_study, provider, tmp_path):
@@ -103,15 +106,16 @@ def test_the_answer_by_hand_arithmetic(open_study, provider, tmp_path):
     provider.script = script
     table = {"kind": "cases", "file": str(tmp_path / "c.csv"), "input": "text", "final": 0}
     runtime = open_study(environment=table, goal={"staff_cost_usd": 30})
-    run_in_order(runtime)
-    text = told(runtime.folder.root)
+    run_loop(runtime)
+    [lineage] = results(runtime.folder.root).lineages
+    first, last = lineage.answers.checkpoints
+    assert (first.score, last.score, lineage.result.verdict) == (70, 80, "no_reliable_change")
     # Two training cases at $0.002 and two reflection calls at $0.004.
-    assert text.startswith(
-        "From 70 to 80 of 100 for $0.0120: 833 points per dollar (90% interval -"
-    )
-    assert "Legal, where a mistake costs 50, fell from 100 to 0" in text
-    assert "measuring it cost $0.12, and staff time cost $30.00" in text
-    assert "1,000 cases cost $2.00 at the start, and costs $4.00 now" in text
+    assert lineage.result.learning_cost_usd == pytest.approx(0.012)
+    assert lineage.answers.fallen == [Category("Legal", cases=2, harm=50, before=100, after=0)]
+    assert lineage.answers.evaluation_usd == pytest.approx(0.12)
+    assert (first.usd_per_case, last.usd_per_case) == pytest.approx((0.002, 0.004))
+    assert_snapshot("cases_by_hand", told(runtime.folder.root))
 
 
 def test_a_judge_is_labelled_billed_apart_and_compared(open_study, provider, tmp_path):
@@ -119,12 +123,13 @@ def test_a_judge_is_labelled_billed_apart_and_compared(open_study, provider, tmp
     provider.script = lambda p: garbled.pop() if garbled and not p.tools else learner.respond(p)
     table = tickets(tmp_path / "c.csv") | {"train": 3, "id": 3, "scorer": "judge"}
     runtime = open_study(environment=table, checkpoints=0)
-    run_in_order(runtime)
+    run_loop(runtime)
     out = runtime.folder.root
     assert query(
         out, "SELECT count(*) n, sum(learning_cost_usd) usd FROM calls WHERE phase = 'judge'"
     ) == [{"n": 7, "usd": 0}]
-    assert "model-labelled" in told(out) and "the judge cost" in told(out)
+    [lineage] = results(out).lineages
+    assert "model-labelled" in lineage.run.note and lineage.answers.judge_usd > 0
     with reading(out) as db:
         review.write_answers(db, sheet := tmp_path / "answers.csv")
         head, *lines = sheet.read_text().splitlines()
@@ -141,7 +146,7 @@ def test_an_edited_file_is_noticed_and_one_saved_anew_is_not(open_study, tmp_pat
     path.write_text(path.read_text().replace(",", ";"))
     open_study(environment=table)
     path.write_text(path.read_text().replace("Fraud", "Legal", 1))
-    with pytest.raises(BadInput, match=r"environment\.file .* has been edited"):
+    with raises("files_changed", BadInput):
         open_study(environment=table)
 
 
@@ -152,10 +157,10 @@ def test_export_rolls_back_and_touches_nothing_of_the_user_s(open_study, tmp_pat
         open_study(environment=tickets(mine / "c.csv") | SMALL, start_from=str(mine))
     table = tickets(tmp_path / "c.csv") | SMALL
     runtime = open_study(environment=table, start_from=str(mine / "CLAUDE.md"))
-    run_in_order(runtime)
+    run_loop(runtime)
 
     def export(checkpoint, target=mine):
-        source = runtime.folder.inventory(RUN, checkpoint)
+        source = runtime.folder.inventory(Checkpoint(RUN, checkpoint))
         pending = shipping.prepare(runtime.folder, source, Path(target))
         pending.write()
         return pending.diff()

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -6,17 +7,21 @@ from plasticity.config.loader import parse_study
 from plasticity.experiments.plan import make_plan
 from plasticity.report import page
 from plasticity.report.text import summary
-from plasticity.results import study
-from plasticity.scripted.learner import UNAIDED, Say, call
+from plasticity.results.lineages import Sources, sources
+from plasticity.results.scores import ItemScore
+from plasticity.results.study import read_results
+from plasticity.scripted.learner import UNAIDED
+from plasticity.scripted.messages import Say, call
 from plasticity.store.database import reading
-from tests.support.studies import run_in_order, table, value
+from tests.support.snapshots import assert_snapshot
+from tests.support.studies import run_loop, table, value
 
 HOSTILE = "</script><img src=x onerror=\"document.title='hacked'\"><!--"
 
 
 def report(folder):
     with reading(folder) as db:
-        found = study.gather(db)
+        found = read_results(db)
         page.write(db, found, folder / "report.html")
     return found
 
@@ -24,19 +29,25 @@ def report(folder):
 def test_the_learner_and_its_control(finished):
     found = report(finished)
     assert [each.result.verdict for each in found.lineages] == ["learned", "no_reliable_change"]
-    text = "\n".join(summary.paragraphs(found))
-    assert text.startswith('The condition "main" learned') and "(simulated)" in text
-    assert text.count("P_sat") == 1
-    assert "those two runs alone" in text and "never changed" not in text
+    assert found.money.simulated and [each.never_changed for each in found.lineages] == [
+        False,
+        True,
+    ]
+    assert [each.lineages for each in found.comparisons] == [(1, 1)]
+    # The last digits of a fit may differ between processors, so only the words are pinned.
+    text = re.sub(
+        r"(?<= )-?\d[\d,]*(\.\d+)?|(?<=\()-?\d[\d,]*", "N", "\n".join(summary.paragraphs(found))
+    )
+    assert_snapshot("hex_and_control", text)
 
 
 def test_a_gain_that_is_only_fewer_forfeits():
     def games(checkpoint, won, lost, forfeited):
         kinds = [(1, True)] * won + [(0, True)] * lost + [(0, False)] * forfeited
-        return [{"checkpoint": checkpoint, "score": s, "finished": f} for s, f in kinds]
+        return [ItemScore("a", checkpoint, "item", s, f) for s, f in kinds]
 
-    assert study.sources(games(0, 2, 2, 6) + games(1, 5, 5, 0)) == study.Sources(30, 0)
-    assert study.sources(games(0, 2, 8, 0) + games(1, 5, 5, 0)).stopped_forfeiting == 0
+    assert sources(games(0, 2, 2, 6) + games(1, 5, 5, 0)) == Sources(30, 0)
+    assert sources(games(0, 2, 8, 0) + games(1, 5, 5, 0)).stopped_forfeiting == 0
 
 
 @pytest.mark.slow
@@ -58,21 +69,21 @@ def test_a_collapse_names_the_edit_before_it(open_study, provider):
 
     provider.script = script
     runtime = open_study(reflection={"indexes": False}, environment={"id": 8})
-    run_in_order(runtime)
+    run_loop(runtime)
     [lineage] = report(runtime.folder.root).lineages
     assert (lineage.result.verdict, lineage.collapses) == ("got_worse", {1: ["bug.md"]})
 
 
 def test_a_study_that_has_not_started_has_a_report(open_study):
-    text = "\n".join(summary.paragraphs(report(root := open_study().folder.root)))
-    assert "too few finished checkpoints" in text and "never changed" not in text
-    assert "hex_main_1: too early to tell." in text
+    found = report(root := open_study().folder.root)
+    assert found.lineages[0].result.gain_points is None
+    assert_snapshot("not_started", "\n".join(summary.paragraphs(found)))
     assert "no reliable change" not in (root / "report.html").read_text()
 
 
 def test_notes_that_never_changed_are_told_at_the_top(open_study, provider):
     provider.script = lambda prompt: Say("Hm")
-    run_in_order(runtime := open_study())
+    run_loop(runtime := open_study())
     assert "hex_main_1 never changed" in summary.opening(report(runtime.folder.root))[1]
 
 
@@ -131,7 +142,7 @@ def test_a_model_s_text_stays_text(browser, open_study, provider):
 
     provider.script = script
     runtime = open_study(reflection={"indexes": False}, name=HOSTILE)
-    run_in_order(runtime)
+    run_loop(runtime)
     report(runtime.folder.root)
     tab = browser.new_page()
     tab.goto((runtime.folder.root / "report.html").as_uri())

@@ -1,14 +1,20 @@
+import json
 import shutil
 import subprocess
 import sys
 
 import pytest
 
+from examples.nim.plasticity_nim import Nim, NimGame
+from plasticity.api.report import report
 from plasticity.core.errors import BadInput
+from plasticity.core.terms import Split
+from plasticity.engines.hex.environment import Hex
+from plasticity.storage.migrations import FORMAT_VERSION
 from plasticity.store import tables
 from plasticity.store.database import reading
 from plasticity.store.queries import user_rows
-from tests.support.studies import query, run_in_order, value
+from tests.support.studies import episodes, player, query, raises, run_loop, value
 
 HOLDER = (
     "import duckdb, sys; db = duckdb.connect(sys.argv[1], read_only={}); print(flush=True); input()"
@@ -23,14 +29,51 @@ def test_the_database_is_rebuilt_from_the_journals(finished, tmp_path):
     before = everything(finished)
     copy = shutil.copytree(finished, tmp_path / "a [copy] of it's")
     (copy / "study.duckdb").unlink()
-    for rebuilt in (everything(copy), everything(copy)):
-        assert repr(rebuilt["checkpoints"]) == repr(before["checkpoints"])
-        assert {view: len(rows) for view, rows in rebuilt.items()} == {
-            v: len(r) for v, r in before.items()
-        }
+    assert all(before[view] for view in ("runs", "checkpoints", "games", "calls", "reflections"))
+    # The second reading finds nothing new, and must add nothing.
+    assert everything(copy) == before and everything(copy) == before
+
+
+def test_python_and_sql_scale_scores_alike(open_study, monkeypatch):
+    monkeypatch.setattr(Hex, "scale", (-1, 3))
+    runtime = open_study()
+    scores = player(runtime).play(played := episodes(runtime, Split.ID))
+    found = query(runtime.folder.root, "SELECT score, variant FROM item_scores ORDER BY game_id")
+    assert found == [{"score": s, "variant": played[0].variant.inventory} for s in scores]
+    assert set(scores) <= {0.25, 0.5}
+
+
+class Odd(Nim):
+    """Its settings and diagnostics have the names of a board game's, with other types."""
+
+    levels: int = 3
+    ood_levels: list[str] = ["hard"]
+
+    def start(self, item):
+        game = NimGame(int(item.id))
+        odd = {"captured": ["b2"], "labels": "good", "action": 7, "area_margin": [1, 0.5]}
+        game.act = lambda a: NimGame.act(game, a).model_copy(update={"diagnostics": odd})
+        return game
+
+
+def test_the_store_takes_any_environment_s_settings_and_diagnostics(open_study, monkeypatch):
+    for module in ("config.loader", "config.settings", "results.game_records"):
+        monkeypatch.setattr(f"plasticity.{module}.environment_class", lambda kind: Odd)
+    runtime = open_study(environment={"kind": "odd", "train": 1, "id": 1, "ood": 0}, checkpoints=0)
+    run_loop(runtime)
+    [lineage] = report([out := runtime.folder.root]).results.lineages
+    assert lineage.run.checkpoints_completed == 1
+    assert value(out, "SELECT (train_id_levels, ood_levels) FROM runs") == ([], [])
+    move = value(out, "SELECT diagnostics[1] FROM games LIMIT 1")
+    assert (move["captured"], move["area_margin"]) == (None, [1, 0.5]) and move["action"] in "123"
+    assert json.loads(move["details"]) == {"captured": ["b2"], "labels": "good", "action": 7}
 
 
 def test_dollars_add_up(finished):
+    assert value(finished, "SELECT DISTINCT (train_id_levels, ood_levels) FROM runs") == (
+        [100],
+        [1000],
+    )
     billed = value(finished, "SELECT sum(cost_usd) FROM calls")
     assert value(finished, "SELECT sum(billed_usd) FROM runs") == pytest.approx(billed)
     by_episode = (
@@ -62,7 +105,7 @@ def test_another_process_that_holds_the_file_stops_nothing(open_study, read_only
     command = [sys.executable, "-c", HOLDER.format(read_only), runtime.folder.database]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
         holder.stdout.readline()
-        run_in_order(runtime)
+        run_loop(runtime)
         assert value(runtime.folder.root, "SELECT count(*) FROM games") == 8
         holder.communicate(b"\n")
     assert value(runtime.folder.root, "SELECT count(*) FROM games") == 8
@@ -79,6 +122,6 @@ def test_a_user_s_query_gets_real_objects_and_cannot_write(finished):
 
 
 def test_a_later_format_is_refused(tmp_path):
-    (tmp_path / "study.json").write_text('{"format_version": 2}')
-    with pytest.raises(BadInput, match="Upgrade"):
+    (tmp_path / "study.json").write_text(json.dumps({"format_version": FORMAT_VERSION + 1}))
+    with raises("newer_format", BadInput):
         query(tmp_path, "FROM runs")

@@ -2,11 +2,12 @@
 
 import json
 
-from plasticity.core.records import Split, Usage
-from plasticity.play import episode
+from plasticity.core.records import Usage
+from plasticity.core.terms import Split
+from plasticity.play.episode import play_episode
 from plasticity.scripted.messages import call
 from tests.support.provider import Answer
-from tests.support.studies import RUN
+from tests.support.studies import episodes
 
 SHORTEST_CACHED = 1024
 
@@ -33,6 +34,6 @@ def input_cost_of_a_game(runtime, provider, calls=30):
         return Answer(call("submit_action", action="z9"), usage)
 
     provider.script = respond
-    episode.play(runtime, runtime.draws.episodes(RUN, 0, Split.TRAIN)[0])
+    play_episode(runtime, episodes(runtime, Split.TRAIN)[0])
     assert len(provider.bodies) == calls
     return runtime.ledger.totals().billed_usd

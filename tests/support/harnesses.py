@@ -5,8 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from plasticity.scripted.learner import call
-from plasticity.scripted.messages import Say
+from plasticity.scripted.messages import Say, call
 from tests.support.studies import need
 
 ROOT = Path(__file__).parents[2]

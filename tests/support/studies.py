@@ -7,26 +7,27 @@ import shutil
 import subprocess
 import sys
 import time
-from contextlib import chdir, redirect_stderr, redirect_stdout, suppress
+from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from unittest import mock
 
 import httpx
 import pytest
 
 from plasticity.cli import main
-from plasticity.core.errors import Fault
+from plasticity.core.errors import PlasticityError
+from plasticity.core.terms import Checkpoint, Purpose
+from plasticity.experiments.study import run_study
 from plasticity.flows import server
-from plasticity.learning import advisers, reflector
-from plasticity.learning import checkpoint as checkpoints
-from plasticity.learning.selection import decision
-from plasticity.play import episode as actor
-from plasticity.storage import rounds
+from plasticity.learning.edits import begin_lineage
+from plasticity.play.player import Player, episodes_of
+from plasticity.runtime.executor import InlineExecutor
 from plasticity.store import tables
 from plasticity.store.database import reading
 from tests.support.provider import PRICE
 
 COMMAND = [sys.executable, "-m", "plasticity"]
 RUN = "hex_main_1"
+START = Checkpoint(RUN, 0)
 
 
 def table(url=None, **changes):
@@ -97,39 +98,28 @@ def value(folder, sql):
     return next(iter(row.values()))
 
 
-def run_in_order(runtime):
-    """The flow's steps, one after the other."""
-    for run_id in runtime.study.runs():
-        reflector.begin_lineage(runtime, run_id)
-        for checkpoint in range(runtime.study.checkpoints + 1):
-            for split in checkpoints.SPLITS:
-                for episode in runtime.draws.episodes(run_id, checkpoint, split):
-                    with suppress(Fault):
-                        actor.play(runtime, episode)
-                checkpoints.refuse_outage(runtime, run_id, checkpoint, split)
-            checkpoints.close(runtime, run_id, checkpoint)
-            if not checkpoints.is_reflected(runtime, run_id, checkpoint):
-                learn(runtime, run_id, checkpoint)
+def player(runtime):
+    """Plays with no server, and does not wait to retry a fault."""
+    return Player(runtime, InlineExecutor(runtime, retry_delays_s=()))
 
 
-def learn(runtime, run_id, checkpoint):
-    def play_all(trials):
-        for trial in trials:
-            with suppress(Fault):
-                actor.play(runtime, trial)
+def run_loop(runtime):
+    run_study(player(runtime))
 
-    condition = runtime.study.condition_of(run_id)
-    for role in filter(condition.selection.has, ("analyst", "planner")):
-        advisers.consult(runtime, run_id, checkpoint, role)
-    for attempt in range(1, condition.reflection.max_attempts + 1):
-        reflector.reflect(runtime, run_id, checkpoint, attempt)
-        if reflector.validate(runtime, run_id, checkpoint, attempt):
-            break
-    if not checkpoints.is_reflected(runtime, run_id, checkpoint):
-        rounds.save(
-            runtime.folder, decided := decision.decide(runtime, run_id, checkpoint, play_all)
-        )
-        reflector.advance(runtime, run_id, checkpoint, decided.kept)
+
+def episodes(runtime, split):
+    """The episodes of the first lineage's checkpoint 0."""
+    start = Checkpoint(next(iter(runtime.study.runs())), 0)
+    begin_lineage(runtime.folder, runtime.study, start.run_id)
+    variant, items = player(runtime).variant_at(start), runtime.draws.at(start, split)
+    return episodes_of(variant, items, start, Purpose("train" if split == "train" else "eval"))
+
+
+@contextmanager
+def raises(code, kind=PlasticityError):
+    with pytest.raises(kind) as raised:
+        yield raised
+    assert raised.value.code == code, raised.value
 
 
 def need(program, package, installer="sudo apt-get install"):

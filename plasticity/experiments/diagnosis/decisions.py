@@ -7,7 +7,8 @@ from typing import Literal
 
 from plasticity import inventory
 from plasticity.core.environment import Environment
-from plasticity.core.records import Acted, Ended, Record, Split, Started
+from plasticity.core.records import Ended, Record, Started
+from plasticity.core.terms import Checkpoint, Split
 from plasticity.experiments.diagnosis.inventory_use import uses
 from plasticity.inventory import rule_parser
 from plasticity.inventory.rule_parser import Rule
@@ -65,12 +66,11 @@ def labelled(
     )
 
 
-def journals(folder: Folder, run_id: str, checkpoints: Sequence[int]) -> Iterator[Path]:
+def journals(folder: Folder, checkpoints: Sequence[Checkpoint]) -> Iterator[Path]:
+    """Yield the journals of the checkpoints' finished training and held-out episodes."""
     for checkpoint in checkpoints:
         for split in (Split.TRAIN, Split.ID):
-            found = (folder.lineage(run_id) / "journals").glob(
-                f"checkpoint_{checkpoint:03}_{split}_*"
-            )
+            found = folder.lineage(checkpoint.run_id).glob(f"journals/{checkpoint.name}_{split}_*")
             yield from filter(journal.ending, sorted(found))
 
 
@@ -87,10 +87,8 @@ def from_the_record(folder: Folder, environment: Environment, path: Path) -> Non
     assert (
         isinstance(started, Started) and isinstance(ended, Ended) and started.item and started.split
     )
-    moves = [event.move for event in events if isinstance(event, Acted) and event.move][
-        :MOST_DECISIONS
-    ]
-    texts = inventory.texts(folder.inventory(started.run_id, started.checkpoint))
+    moves = journal.moves(events)[:MOST_DECISIONS]
+    texts = inventory.texts(folder.inventory(started.at_checkpoint))
     assessed = environment.assess(started.item, moves, ended.score or 0)
     frames = environment.frames(started.item, moves) if any(a.failed for a in assessed) else []
     decisions = [
@@ -110,11 +108,7 @@ def from_the_record(folder: Folder, environment: Environment, path: Path) -> Non
         )
     ]
     everything = rule_parser.split(texts)
-    save(
-        folder,
-        path,
-        [labelled(decision, everything, everything, "record") for decision in decisions],
-    )
+    save(folder, path, [labelled(each, everything, everything, "record") for each in decisions])
 
 
 def save(folder: Folder, path: Path, decisions: list[Decision]) -> None:

@@ -1,17 +1,21 @@
 """A judge model says which rules bear on each move and which cover a failure, and checks itself."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from plasticity import inventory
-from plasticity.core.records import Account, Acted, Purpose, Started
+from plasticity.core.records import Account, Started
+from plasticity.core.terms import Checkpoint, Purpose
 from plasticity.experiments.diagnosis import decisions
 from plasticity.inventory import rule_parser
 from plasticity.play import judge_model
+from plasticity.play.player import Player
 from plasticity.prompts import render
 from plasticity.runtime.context import Runtime
+from plasticity.runtime.executor import Step, complete
 from plasticity.storage import journal
 
 BATCH = 20
@@ -35,16 +39,23 @@ def parse(reply: str) -> dict[int, Labels]:
     return {labels.decision: labels for labels in found}
 
 
+def label_all(player: Player, checkpoints: list[Checkpoint]) -> None:
+    steps = [
+        Step("judge-decisions", f"judge {path.stem}", "diagnosis", partial(label, path=path))
+        for path in decisions.journals(player.folder, checkpoints)
+    ]
+    complete(player.executor, player.stop, steps)
+
+
 def label(runtime: Runtime, path: Path) -> None:
     folder, made = runtime.folder, decisions.load(runtime.folder, path)
     if not made or made[0].labelled_by == "model":
         return
     started, *events = journal.read(path)
     assert isinstance(started, Started) and started.item
-    texts = inventory.texts(folder.inventory(started.run_id, started.checkpoint))
+    texts = inventory.texts(folder.inventory(started.at_checkpoint))
     listed = dict(enumerate(rule_parser.split(texts), 1))
-    moves = [event.move for event in events if isinstance(event, Acted) and event.move]
-    frames = runtime.environment.frames(started.item, moves[: len(made)])
+    frames = runtime.environment.frames(started.item, journal.moves(events)[: len(made)])
     room = RULE_CHARACTERS // max(len(listed), 1)
     system = render(
         "diagnosis", instructions=runtime.environment.instructions(), rules=listed, room=room
@@ -70,17 +81,11 @@ def label(runtime: Runtime, path: Path) -> None:
 def two_passes(
     runtime: Runtime, started: Started, system: str, batch: list[dict[str, object]]
 ) -> dict[int, Labels]:
-    question, wanted = (
-        json.dumps(batch, indent=1, ensure_ascii=False),
-        {d["decision"] for d in batch},
-    )
+    question = json.dumps(batch, indent=1, ensure_ascii=False)
+    wanted = {each["decision"] for each in batch}
     for number in (1, 2):
-        account = Account(
-            run_id=started.run_id,
-            checkpoint=started.checkpoint,
-            purpose=Purpose.DIAGNOSIS,
-            episode=f"diagnosis_{started.episode}_{batch[0]['decision']}_pass_{number}",
-        )
+        name = f"diagnosis_{started.episode}_{batch[0]['decision']}_pass_{number}"
+        account = Account.of(started.at_checkpoint, Purpose.DIAGNOSIS, name)
         with runtime.slots.held_by(account):
             reply = judge_model.ask(
                 runtime, account, system, question, lambda r: parse(r).keys() == wanted

@@ -1,93 +1,102 @@
-"""Play trials. One that ends in a fault is played again from its start."""
+"""Play an edit and its parent on training items. A trial that faults is played again afresh."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from plasticity.core.errors import PlasticityError
-from plasticity.core.records import Ended, Episode, Faulted, Reply, Split, Trial
-from plasticity.runtime.context import Runtime
+from plasticity.core.records import Episode, Item, Reply, Trial
+from plasticity.core.terms import Checkpoint, Purpose, Split
+from plasticity.play.player import Player, episodes_of, interleaved
 from plasticity.storage import journal, rounds
+from plasticity.storage.draws import Items
 
 TRIES = 3
 FEEDBACK_CHARACTERS = 1000
-
-PlayAll = Callable[[Sequence[Episode]], None]
+DRAWS_IN_A_SET = 1000
 
 
 class Trials:
-    def __init__(self, runtime: Runtime, run_id: str, checkpoint: int, play_all: PlayAll) -> None:
-        self.runtime, self.play_all = runtime, play_all
+    def __init__(self, player: Player, checkpoint: Checkpoint) -> None:
+        self.player, self.checkpoint, self.folder = player, checkpoint, player.folder
         self.played: list[Trial] = []
-        earlier = rounds.before(runtime.folder, run_id, checkpoint)
-        self._seen = {trial.item_id for each in earlier for trial in each.trials}
-        self._seen |= {
-            i.id for t in range(checkpoint + 1) for i in runtime.draws.draw(Split.TRAIN, t)
+        self.earlier = rounds.before(self.folder, checkpoint)
+        self._seen = {trial.item_id for each in self.earlier for trial in each.trials}
+        for number in range(checkpoint.number + 1):
+            self._seen |= {item.id for item in player.draws.items(Split.TRAIN, number)}
+        self._variants = {
+            "candidate": player.variant(checkpoint.run_id, self.folder.candidate(checkpoint)),
+            "parent": player.variant_at(checkpoint),
         }
 
-    def of_both(self, plays: Sequence[Episode]) -> list[tuple[Trial, Trial]]:
-        """The candidate and the parent on each item."""
-        sides = [side(play, candidate) for play in plays for candidate in (True, False)]
-        last = self._finish(sides)
+    def items(self, item_set: int, places: range) -> Items:
+        """Return the items at those places of a numbered set. Each set has its own items."""
+        draws, size = self.player.draws, len(self.player.draws.regular(Split.TRAIN, 0))
+
+        def draw(number: int) -> list[Item]:
+            return draws.environment.draw_for_trials(draws.seed, number, draws.used(Split.TRAIN))
+
+        return {
+            f"trial_{self.checkpoint.number:03}_{place + 1:03}": draws.extra(
+                "trial", Split.TRAIN, item_set * DRAWS_IN_A_SET + place // size, draw
+            )[place % size]
+            for place in places
+        }
+
+    def of_both(self, items: Items) -> list[tuple[Trial, Trial]]:
+        """Play the candidate and the parent on each item."""
+        last = self._finish(interleaved(self._episodes(side, items) for side in self._variants))
         trials = self._record(last, controls=last[1::2])
         return list(zip(trials[::2], trials[1::2], strict=True))
 
-    def of_candidate(self, plays: Sequence[Episode]) -> list[Trial]:
-        last = self._finish([side(play, candidate=True) for play in plays])
-        faulted = [play for play, tried in zip(plays, last, strict=True) if not self._ending(tried)]
-        return self._record(
-            last, controls=self._finish([side(play, False) for play in faulted[:1]])
-        )
+    def of_candidate(self, items: Items) -> list[Trial]:
+        last = self._finish(self._episodes("candidate", items))
+        parents = zip(self._episodes("parent", items), last, strict=True)
+        controls = [parent for parent, tried in parents if self.player.score(tried) is None]
+        return self._record(last, self._finish(controls[:1]))
 
-    def _finish(self, plays: Sequence[Episode]) -> list[Episode]:
-        """Each play's last try."""
-        folder, last = self.runtime.folder, list(plays)
+    def _episodes(self, side: str, items: Items) -> list[Episode]:
+        named = {f"{name}_{side}": item for name, item in items.items()}
+        return episodes_of(self._variants[side], named, self.checkpoint, Purpose.TRIAL, side)
+
+    def _finish(self, episodes: Sequence[Episode]) -> list[Episode]:
+        """Play each episode up to TRIES times, and return its last try."""
+        last = list(episodes)
         for number in range(2, TRIES + 2):
-            again = [p.model_copy(update={"episode": f"{p.episode}_try{number}"}) for p in plays]
-            waiting = [n for n, play in enumerate(last) if not self._ending(play)]
+            again = [e.model_copy(update={"episode": f"{e.episode}_try{number}"}) for e in episodes]
             # After a resume, a try that has been given up is not taken up again.
-            self.play_all([last[n] for n in waiting if not folder.journal(again[n]).exists()])
-            for n in (n for n in waiting if not self._ending(last[n])):
-                self.runtime.stop.check()
-                last[n] = again[n] if number <= TRIES else last[n]
+            tries = zip(last, again, strict=True)
+            self.player.play(
+                [now for now, later in tries if not self.folder.journal(later).exists()]
+            )
+            for n, episode in enumerate(last):
+                if number <= TRIES and self.player.score(episode) is None:
+                    last[n] = again[n]
         return last
 
-    def _record(self, plays: Sequence[Episode], controls: Sequence[Episode]) -> list[Trial]:
-        """If the parent's trials work, a fault that keeps coming back is the edit's own failure."""
-        for play in (play for play in controls if not self._ending(play)):
+    def _record(self, episodes: Sequence[Episode], controls: Sequence[Episode]) -> list[Trial]:
+        """Score the trials. A lasting fault counts against the edit only if `controls` ended."""
+        if failed := [episode for episode in controls if self.player.score(episode) is None]:
             raise PlasticityError(
-                f"The trial {play.episode} of {play.run_id} ended in a fault {TRIES} times:"
-                f" {self._fault(play)}"
+                f"The trial {failed[0].episode} of {failed[0].run_id} ended in a fault {TRIES}"
+                f" times: {journal.fault(self.folder.journal(failed[0]))}",
+                "outage",
             )
-        trials = list(map(self._trial, plays))
+        trials = list(map(self._trial, episodes))
         self.played += trials
         self._seen |= {trial.item_id for trial in trials}
         return trials
 
-    def _trial(self, play: Episode) -> Trial:
-        ended = self._ending(play) or Ended(
-            score=0, feedback=f"It kept ending in a fault: {self._fault(play)}"
-        )
-        low, high = self.runtime.environment.scale or (0, 1)
-        events = journal.read(self.runtime.folder.journal(play))
-        usages = [e.bill.usage for e in events if isinstance(e, Reply) and e.bill and e.bill.usage]
-        item_id = self.runtime.draws.item(play).id
+    def _trial(self, episode: Episode) -> Trial:
+        path, item = self.folder.journal(episode), self.player.draws.item(episode.item)
+        ended = journal.ending(path)
+        feedback = ended.feedback if ended else f"It kept ending in a fault: {journal.fault(path)}"
+        bills = [event.bill for event in journal.read(path) if isinstance(event, Reply)]
+        usages = [bill.usage for bill in bills if bill and bill.usage]
         return Trial(
-            episode=play.episode,
-            item_id=item_id,
-            side="candidate" if play.candidate else "parent",
-            score=min(max(((ended.score or 0) - low) / (high - low), 0), 1),
+            episode=episode.episode,
+            item_id=item.id,
+            side="candidate" if episode.side == "candidate" else "parent",
+            score=min(max(self.player.score(episode) or 0, 0), 1),
             tokens=sum(usage.input_tokens + usage.output_tokens for usage in usages),
-            new_item=item_id not in self._seen,
-            feedback=ended.feedback and ended.feedback[:FEEDBACK_CHARACTERS],
+            new_item=item.id not in self._seen,
+            feedback=feedback and feedback[:FEEDBACK_CHARACTERS],
         )
-
-    def _ending(self, play: Episode) -> Ended | None:
-        return journal.ending(self.runtime.folder.journal(play))
-
-    def _fault(self, play: Episode) -> str:
-        last = journal.last_event(self.runtime.folder.journal(play))
-        return last.error if isinstance(last, Faulted) else "it did not finish"
-
-
-def side(play: Episode, candidate: bool) -> Episode:
-    name = f"{play.episode}_{'candidate' if candidate else 'parent'}"
-    return play.model_copy(update={"episode": name, "candidate": candidate})

@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 
 from plasticity.analysis import advice, paired
-from plasticity.report.text.wording import dollars, figure
-from plasticity.results import stopping
-from plasticity.results.case_results import Answers, FinalTest
-from plasticity.results.study import LineageResult, StudyResults
+from plasticity.report.text.wording import Table, figure
+from plasticity.results.case_results import Answers
+from plasticity.results.final_tests import FinalTest
+from plasticity.results.lineages import LineageResult
+from plasticity.results.stopping import goal_of
+from plasticity.results.study import StudyResults
+from plasticity.util.formatting import dollars
 
 MOST_CATEGORIES = 40
-Table = tuple[str, list[str], list[list[str]]]
 
 
 def whole(value: float | None) -> str:
@@ -17,10 +19,10 @@ def whole(value: float | None) -> str:
 
 
 def price_of_the_gain(lineage: LineageResult) -> str | None:
-    result, simulated = lineage.result, lineage.run["simulated"]
+    result, simulated = lineage.result, lineage.run.simulated
     if not lineage.answers or not result.gain_interval:
         return None
-    first, last = (lineage.answers.checkpoints[end]["score"] for end in (0, -1))
+    first, last = (lineage.answers.checkpoints[end].score for end in (0, -1))
     cost, (low, high) = result.learning_cost_usd, result.gain_interval
     text = f"From {whole(first)} to {whole(last)} of 100 for {dollars(cost, simulated)}: "
     unit = "points per dollar" if cost else "points"
@@ -81,24 +83,25 @@ def answer(lineage: LineageResult, found: StudyResults) -> Iterator[str]:
     if lineage.advice:
         yield f"{lineage.advice.action.capitalize()}. {lineage.advice.reason}"
     for row in lineage.answers.fallen[:5] if lineage.answers else ():
-        harm = f", where a mistake costs {row['harm']:.3g}," if row["harm"] else ""
+        harm = f", where a mistake costs {row.harm:.3g}," if row.harm else ""
         yield (
-            f"Warning: the total rose, but {row['category']}{harm} fell from {whole(row['before'])}"
-            f" to {whole(row['after'])} on its {row['cases']} cases. Check it before you ship."
+            f"Warning: the total rose, but {row.category}{harm} fell from {whole(row.before)}"
+            f" to {whole(row.after)} on its {row.cases} cases. Check it before you ship."
         )
-    yield from (final_test(t) for t in found.final_tests if t.run_id == lineage.run["run_id"])
+    yield from (final_test(t) for t in found.final_tests if t.run_id == lineage.run.run_id)
 
 
 def costs(lineage: LineageResult) -> Iterator[str]:
     if not (answers := lineage.answers):
         return
-    simulated, staff = lineage.run["simulated"], stopping.goal_of(lineage.run).staff_cost_usd
+    simulated, staff = lineage.run.simulated, goal_of(lineage.run).staff_cost_usd
     apart = [f"measuring it cost {dollars(answers.evaluation_usd, simulated)}"]
-    apart += [f"the judge cost {dollars(answers.judge_usd, simulated)}"] * bool(answers.judge_usd)
+    if answers.judge_usd:
+        apart.append(f"the judge cost {dollars(answers.judge_usd, simulated)}")
     apart += [f"staff time cost {dollars(staff)}"] if staff is not None else []
     yield f"Apart from the learning, {', and '.join(apart)}."
     if answers.checkpoints[1:]:
-        first, last = (1000 * (answers.checkpoints[end]["usd_per_case"] or 0) for end in (0, -1))
+        first, last = (1000 * (answers.checkpoints[end].usd_per_case or 0) for end in (0, -1))
         yield (
             f"Answering 1,000 cases cost {dollars(first)} at the start, and costs"
             f" {dollars(last, simulated)} now."
@@ -111,9 +114,9 @@ def tables(answers: Answers) -> Iterator[Table]:
         ["checkpoint", "score", "cases", "harm per 100", "tokens a case", "1,000 cases cost"],
         [
             [
-                *(str(row["checkpoint"]), whole(row["score"]), str(row["cases"])),
-                *(whole(row["harm_per_100"]), f"{row['tokens_per_case'] or 0:,.0f}"),
-                dollars(1000 * (row["usd_per_case"] or 0)),
+                *(str(row.checkpoint), whole(row.score), str(row.cases)),
+                *(whole(row.harm_per_100), f"{row.tokens_per_case or 0:,.0f}"),
+                dollars(1000 * (row.usd_per_case or 0)),
             ]
             for row in answers.checkpoints
         ],
@@ -123,7 +126,7 @@ def tables(answers: Answers) -> Iterator[Table]:
         "By category" + (f", without {left_out} more" if left_out > 0 else ""),
         ["category", "cases", "harm of a mistake", "first score", "last score"],
         [
-            [row["category"][:60], *(whole(row[k]) for k in ("cases", "harm", "before", "after"))]
+            [row.category[:60], *map(whole, (row.cases, row.harm, row.before, row.after))]
             for row in answers.categories[:MOST_CATEGORIES]
         ],
     )
@@ -132,10 +135,10 @@ def tables(answers: Answers) -> Iterator[Table]:
         ["right answer", "it said", "at first", "at last"],
         [
             [
-                row["label"][:60],
-                (row["answer"] or "(nothing)")[:60],
-                str(row["before"]),
-                str(row["after"]),
+                row.label[:60],
+                (row.answer or "(nothing)")[:60],
+                str(row.before),
+                str(row.after),
             ]
             for row in answers.confusions
         ],

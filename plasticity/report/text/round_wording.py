@@ -1,8 +1,10 @@
 """The rounds of a selection rule, in words."""
 
+from plasticity.core.records import Round
 from plasticity.report.text import wording
+from plasticity.results.scores import grouped
 from plasticity.results.study import StudyResults
-from plasticity.store.tables import Row
+from plasticity.util.formatting import counted
 
 PUBLISHED_WARNING = (
     "The published rule keeps an equally good edit about one time in five, and never measures the "
@@ -11,52 +13,46 @@ PUBLISHED_WARNING = (
 SHOWN_TRIALS = 40
 
 
-def by_lineage(found: StudyResults) -> dict[str, list[Row]]:
-    lineages: dict[str, list[Row]] = {}
-    for row in found.rounds:
-        lineages.setdefault(row["run_id"], []).append(row)
-    return lineages
+def by_lineage(found: StudyResults) -> dict[str, list[Round]]:
+    return grouped(found.rounds, lambda row: row.run_id)
 
 
-def headline(row: Row) -> str:
-    fate = "kept" if row["kept"] else "not kept"
-    return f"Round {row['checkpoint'] + 1}, {fate}. {row['reason']}"
+def headline(row: Round) -> str:
+    fate = "kept" if row.kept else "not kept"
+    return f"Round {row.checkpoint + 1}, {fate}. {row.reason}"
 
 
-def evidence(row: Row) -> str:
-    if row["candidate_score"] is None:
+def evidence(row: Round) -> str:
+    if row.candidate_score is None:
         return "No trials were played."
-    new = sum(trial["new_item"] for trial in row["trials"])
-    parent = row["parent_score"]
+    new = sum(trial.new_item for trial in row.trials)
+    parent = row.parent_score
     sentences = [
-        f"{wording.counted(len(row['trials']), 'trial')}, {new} of them on new items.",
-        f"The edit scored {100 * row['candidate_score']:.0f} of 100"
+        f"{counted(len(row.trials), 'trial')}, {new} of them on new items.",
+        f"The edit scored {100 * row.candidate_score:.0f} of 100"
         + ("." if parent is None else f", and its parent {100 * parent:.0f}."),
-        (
-            f"It has {wording.counted(row['candidate_lines'], 'line')}, and its parent"
-            f" {row['parent_lines']}."
-        ),
+        (f"It has {counted(row.candidate_lines or 0, 'line')}, and its parent {row.parent_lines}."),
     ]
-    if row["probability"] is not None:
+    if row.probability is not None:
         # Trials never make it certain, so it is not rounded to 0 or 1.
-        rounded = f"{row['probability']:.2f}"
+        rounded = f"{row.probability:.2f}"
         chance = {"1.00": "over 0.99", "0.00": "under 0.01"}.get(rounded, rounded)
         sentences.append(f"The probability that it is better is {chance}.")
-    if row["p_value"] is not None:
-        sentences.append(f"The p-value is {row['p_value']:.2g}.")
+    if row.p_value is not None:
+        sentences.append(f"The p-value is {row.p_value:.2g}.")
     return " ".join(sentences)
 
 
-def trial_table(row: Row) -> tuple[str, list[str], list[list[str]]]:
-    trials = row["trials"]
+def trial_table(row: Round) -> tuple[str, list[str], list[list[str]]]:
+    trials = row.trials
     title = f"The first {SHOWN_TRIALS} trials" if trials[SHOWN_TRIALS:] else "Trials"
     body = [
         [
-            t["item_id"][:40],
-            t["side"],
-            f"{t['score']:g}",
-            f"{t['tokens']:,}",
-            (t["feedback"] or "")[:200],
+            t.item_id[:40],
+            t.side,
+            f"{t.score:g}",
+            f"{t.tokens:,}",
+            (t.feedback or "")[:200],
         ]
         for t in trials[:SHOWN_TRIALS]
     ]
@@ -65,9 +61,9 @@ def trial_table(row: Row) -> tuple[str, list[str], list[list[str]]]:
 
 def retest(found: StudyResults, run_id: str) -> str:
     rounds = by_lineage(found)[run_id]
-    if not any(row["kept"] for row in rounds):
+    if not any(row.kept for row in rounds):
         return "No edit was kept, so there is no winner to retest."
-    last = max(row["checkpoint"] for row in rounds if row["kept"])
+    last = max(row.checkpoint for row in rounds if row.kept)
     tests = [each for each in found.ablations if each.run_id == run_id and each.checkpoint > last]
     if not tests:
         return "The winner is retested against the bare agent when the study ends."

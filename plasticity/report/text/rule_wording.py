@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from plasticity.analysis.audit_design import FALSE_ALARMS, MARGIN
-from plasticity.report.text.case_wording import Table
-from plasticity.report.text.wording import counted, dollars, figure, spread
+from plasticity.report.text.wording import Table, figure, spread
+from plasticity.results.audits import AuditResult
 from plasticity.results.diagnosis import Diagnosis, excerpt
-from plasticity.store.tables import Row
+from plasticity.util.formatting import counted, dollars
 
 LABELS = {"model": "model-labelled", "record": "record alone"}
 
@@ -17,7 +17,7 @@ def share(rate: float | None) -> str:
 
 def diagnosis(found: Diagnosis) -> Iterator[str]:
     total = {
-        key: sum(row[key] for row in found.checkpoints)
+        key: sum(getattr(row, key) for row in found.checkpoints)
         for key in ("failures", "decisions", "unknown", "absent", "unused", "used")
     }
     yield (
@@ -25,13 +25,13 @@ def diagnosis(found: Diagnosis) -> Iterator[str]:
         " {absent} had no rule, {unused} had one that went unused, and {used} came though one was"
         " used. "
     ).format(**total) + found.failure_guide
-    if any(row["labelled_by"] == "record" for row in found.checkpoints):
+    if any(row.labelled_by == "record" for row in found.checkpoints):
         yield (
             "Without a judge, every rule counts as covering every failure. So absent means an empty"
             " inventory, and used means that any of it was read or run. `diagnose --judge` goes"
             " further."
         )
-    if any(row["in_prompt_rate"] for row in found.checkpoints):
+    if any(row.in_prompt_rate for row in found.checkpoints):
         yield "Text that is put in the prompt is not counted as used, and is shown apart."
     for suggestion in found.suggestions:
         yield f"{suggestion.action.capitalize()}: {suggestion.finding}"
@@ -52,46 +52,46 @@ def reuse_table(found: Diagnosis) -> Table:
         ],
         [
             [
-                *(str(row[key]) for key in ("checkpoint", "absent", "unused", "used")),
-                *(share(row["reuse_rate"]), share(row["in_prompt_rate"])),
-                f"{row['failures_per_relevant_decision']:.2f}" if row["relevant_decisions"] else "",
-                LABELS[row["labelled_by"]],
+                *map(str, (row.checkpoint, row.absent, row.unused, row.used)),
+                *(share(row.reuse_rate), share(row.in_prompt_rate)),
+                f"{row.failures_per_relevant_decision:.2f}" if row.relevant_decisions else "",
+                LABELS[row.labelled_by],
             ]
             for row in found.checkpoints
         ],
     )
 
 
-def audit(found: Row, simulated: bool) -> Iterator[str]:
-    rules, confirmed = found["rules"], found["confirmation"]
-    helps, harms = (sum(rule["verdict"] == v for rule in rules) for v in ("helps", "harms"))
+def audit(found: AuditResult, simulated: bool) -> Iterator[str]:
+    rules, confirmed = found.rules, found.confirmation
+    helps, harms = (sum(rule.verdict == v for rule in rules) for v in ("helps", "harms"))
     yield (
         f"Rules that help: {helps} of {len(rules)}. Rules that harm: {harms}. The rest have no "
-        f"reliable effect on {found['items']} items, which is no proof that they have none. "
+        f"reliable effect on {found.items} items, which is no proof that they have none. "
         f"Intervals are widened so that under {2 * FALSE_ALARMS:.0%} of audits flag a useless rule."
     )
-    if found["noise_points"] is not None:
+    if found.noise_points is not None:
         yield (
             "Noise floor: two plays of an item with nothing removed differ by"
-            f" {figure(found['noise_points'])} points on average."
+            f" {figure(found.noise_points)} points on average."
         )
-    if found["usd_per_kept_rule"]:
+    if found.usd_per_kept_rule:
         yield (
-            f"It learned and kept {counted(found['learned_rules'], 'rule')}, for"
-            f" {dollars(found['usd_per_kept_rule'], simulated)} each, rejected attempts included."
+            f"It learned and kept {counted(found.learned_rules, 'rule')}, for"
+            f" {dollars(found.usd_per_kept_rule, simulated)} each, rejected attempts included."
         )
-    dropped = [rule for rule in rules if not rule["in_pruned"]]
+    dropped = [rule for rule in rules if not rule.in_pruned]
     if not dropped:
         yield "No rule can be dropped."
         return
     text = (
         f"A pruned inventory drops {counted(len(dropped), 'rule')} and about"
-        f" {sum(r['tokens'] for r in dropped):,} tokens."
+        f" {sum(r.tokens for r in dropped):,} tokens."
     )
     if confirmed:
-        value, low, high = (100 * confirmed[key] for key in ("value", "low", "high"))
+        value, low, high = 100 * confirmed.value, 100 * confirmed.low, 100 * confirmed.high
         text += (
-            f" On {confirmed['items']} other items it changes the score by"
+            f" On {confirmed.items} other items it changes the score by"
             f" {spread(value, (low, high))} points"
         )
         if high < 0:
@@ -103,22 +103,22 @@ def audit(found: Row, simulated: bool) -> Iterator[str]:
     yield text if confirmed else f"{text} No items were left to confirm it on."
 
 
-def rule_table(found: Row) -> Table:
+def rule_table(found: AuditResult) -> Table:
     return (
-        f"{found['run_id']}: the rules of checkpoint {found['checkpoint']}",
+        f"{found.run_id}: the rules of checkpoint {found.checkpoint}",
         ["rule", "verdict", "effect, points", "tested", "age", "tokens", "pruned inventory"],
         [
             [
-                f"{rule['path']}: {excerpt(rule['text'], 90)}",
-                rule["verdict"].replace("_", " "),
-                spread(rule["effect_points"], rule["effect_interval"]),
-                rule["tested"],
-                str(found["checkpoint"] - rule["since_checkpoint"]),
-                f"{rule['tokens']:,}{' a call' if rule['in_every_prompt'] else ''}",
-                "keeps" if rule["in_pruned"] else "drops",
+                f"{rule.path}: {excerpt(rule.text, 90)}",
+                rule.verdict.replace("_", " "),
+                spread(rule.effect_points, rule.effect_interval),
+                rule.tested,
+                str(found.checkpoint - rule.since_checkpoint),
+                f"{rule.tokens:,}{' a call' if rule.in_every_prompt else ''}",
+                "keeps" if rule.in_pruned else "drops",
             ]
             for rule in sorted(
-                found["rules"], key=lambda rule: (rule["verdict"], -abs(rule["effect_points"]))
+                found.rules, key=lambda rule: (rule.verdict, -abs(rule.effect_points))
             )
         ],
     )

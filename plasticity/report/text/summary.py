@@ -11,7 +11,7 @@ def opening(found: StudyResults) -> list[str]:
     alone = len(found.lineages) == 1
     priced = alone and case_wording.price_of_the_gain(found.lineages[0])
     answers = [
-        sentence if alone else f"{lineage.run['run_id']}: {sentence}"
+        sentence if alone else f"{lineage.run.run_id}: {sentence}"
         for lineage in found.lineages
         for sentence in case_wording.answer(lineage, found)
     ]
@@ -30,11 +30,11 @@ def paragraphs(found: StudyResults) -> Iterator[str]:
     selected = round_wording.by_lineage(found)
     for run_id, rounds in selected.items():
         lines = [*map(round_wording.headline, rounds), round_wording.retest(found, run_id)]
-        yield "\n  ".join([f"{run_id}, under the {rounds[0]['rule']} rule:", *lines])
+        yield "\n  ".join([f"{run_id}, under the {rounds[0].rule} rule:", *lines])
     yield from (wording.ablation(each) for each in found.ablations if each.run_id not in selected)
     yield from wording.combined(found)
     for diagnosis in found.diagnoses:
         yield f"Diagnosis of {diagnosis.run_id}: {next(rule_wording.diagnosis(diagnosis))}"
     for audit in found.audits:
-        yield f"Audit of {audit['run_id']}: {next(rule_wording.audit(audit, False))}"
+        yield f"Audit of {audit.run_id}: {next(rule_wording.audit(audit, False))}"
     yield "\n".join([wording.bill(found.money), wording.trouble(found), *wording.notes(found)])

@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from plasticity.util.formatting import dollars
 
 # `status` uses this module too, and must not wait for SciPy.
 if TYPE_CHECKING:
     from plasticity.analysis.verdict import Interval, Result
+    from plasticity.results.comparisons import Ablation, Comparison
+    from plasticity.results.lineages import LineageResult
+    from plasticity.results.runs import CheckpointScores, Money, RunProgress
     from plasticity.results.scores import Difference
-    from plasticity.results.study import Ablation, Comparison, LineageResult, StudyResults
+    from plasticity.results.study import StudyResults
 
 VERDICT_COLUMNS = (
     *("run_id", "verdict", "gain, points", "p", "points per dollar"),
@@ -28,19 +33,13 @@ ARMS = {
 }
 
 
-def dollars(amount: float, simulated: bool = False) -> str:
-    """A call often costs less than a cent, so small sums keep their digits."""
-    text = f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
-    return f"{text} (simulated)" if simulated else text
+# A title, a header and rows.
+Table = tuple[str, list[str], list[list[str]]]
 
 
 def figure(value: float) -> str:
     """Never 0 for something that is not: an interval must show which side of zero it is on."""
     return f"{value:,.0f}" if abs(value) >= 10 else f"{value + 0.0:.2g}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def spread(value: float | None, interval: Interval | None) -> str:
@@ -49,26 +48,24 @@ def spread(value: float | None, interval: Interval | None) -> str:
     return f"{figure(value)} ({figure(interval[0])} to {figure(interval[1])})"
 
 
-def score(checkpoint: Mapping[str, Any], split: str, run: Mapping[str, Any]) -> str:
-    wins, games = checkpoint[f"{split}_wins"], checkpoint[f"{split}_games"]
+def score(checkpoint: CheckpointScores, split: str, run: RunProgress) -> str:
+    wins, games = checkpoint.on(split)
     if not games:
         return ""
     return (
-        f"{wins / games:,.0f} mean"
-        if run["score_scale"]
-        else f"{wins:g}/{games} {wins / games:.0%}"
+        f"{wins / games:,.0f} mean" if run.score_scale else f"{wins:g}/{games} {wins / games:.0%}"
     )
 
 
-def bill(money: Mapping[str, Any]) -> str:
-    text = f"Billed: {dollars(money['billed_usd'] or 0, money['simulated'])}"
-    if money["budget_usd"] is not None:
-        text += f" of a {dollars(money['budget_usd'])} budget"
-    if money["simulated_usd"] and not money["simulated"]:
-        text += f", of which {dollars(money['simulated_usd'])} is simulated"
-    if money["possibly_billed_usd"]:
+def bill(money: Money) -> str:
+    text = f"Billed: {dollars(money.billed_usd or 0, money.simulated)}"
+    if money.budget_usd is not None:
+        text += f" of a {dollars(money.budget_usd)} budget"
+    if money.simulated_usd and not money.simulated:
+        text += f", of which {dollars(money.simulated_usd)} is simulated"
+    if money.possibly_billed_usd:
         text += (
-            f". Possibly billed too: up to {dollars(money['possibly_billed_usd'])}, "
+            f". Possibly billed too: up to {dollars(money.possibly_billed_usd)}, "
             "for calls whose charge has not come back"
         )
     return f"{text}."
@@ -137,32 +134,33 @@ def outcome(result: Result, simulated: bool) -> str:
 def headlines(found: StudyResults) -> list[str]:
     """One for each condition."""
     conditions: dict[str, list[LineageResult]] = defaultdict(list)
-    studies = {(lineage.run["study"], lineage.run["game"]) for lineage in found.lineages}
-    names = {lineage.run["condition"] for lineage in found.lineages}
+    studies = {(lineage.run.study, lineage.run.game) for lineage in found.lineages}
+    names = {lineage.run.condition for lineage in found.lineages}
     for lineage in found.lineages:
         run = lineage.run
-        name = "The agent" if len(names) == 1 else f'The condition "{run["condition"]}"'
-        conditions[
-            name if len(studies) == 1 else f"{name} in {run['study']} ({run['game']})"
-        ].append(lineage)
+        name = "The agent" if len(names) == 1 else f'The condition "{run.condition}"'
+        conditions[name if len(studies) == 1 else f"{name} in {run.study} ({run.game})"].append(
+            lineage
+        )
     return [f"{name} {condition_outcome(members)}" for name, members in conditions.items()]
 
 
 def never_changed(found: StudyResults) -> list[str]:
     """A control is meant to stay as it is."""
     idle = [
-        each.run["run_id"]
+        each.run.run_id
         for each in found.lineages
-        if each.never_changed and each.run["reflection_feedback"] != "none"
+        if each.never_changed and each.run.reflection_feedback != "none"
     ]
-    return [
+    text = (
         f"The notes and tools of {', '.join(idle)} never changed, so any change in score there is"
         " chance. The view `reflections` shows what was tried."
-    ] * bool(idle)
+    )
+    return [text] if idle else []
 
 
 def condition_outcome(lineages: list[LineageResult]) -> str:
-    simulated = lineages[0].run["simulated"]
+    simulated = lineages[0].run.simulated
     judged = [each.result for each in lineages if each.result.gain_points is not None]
     if len(judged) < 2:
         return outcome(judged[0] if judged else lineages[0].result, simulated)
@@ -181,10 +179,10 @@ def condition_outcome(lineages: list[LineageResult]) -> str:
 
 def remarks(lineage: LineageResult) -> Iterator[str]:
     run, result, sources = lineage.run, lineage.result, lineage.sources
-    if result.verdict == "learned" and result.p_sat is not None and not run["own_cases"]:
+    if result.verdict == "learned" and result.p_sat is not None and not run.own_cases:
         yield f"P_sat is {p_sat(result)}, in points per $1,000."
     if sources and (
-        sources.stopped_forfeiting or (result.verdict == "learned" and not run["own_cases"])
+        sources.stopped_forfeiting or (result.verdict == "learned" and not run.own_cases)
     ):
         yield (
             "Of the change seen from checkpoint 0 to the last third,"
@@ -197,17 +195,17 @@ def remarks(lineage: LineageResult) -> Iterator[str]:
             f"Checkpoint {checkpoint} collapsed. The edit before it, in the reflection of "
             f"checkpoint {checkpoint - 1}, {edit}."
         )
-    if result.items_repeat and not run["own_cases"]:
+    if result.items_repeat and not run.own_cases:
         yield (
             f"Its held-out items repeat, so the evidence is {len(lineage.plays)} items, not every"
             " game."
         )
-    if (run["stopped"] or "").startswith("goal"):
-        yield f"Your stopping rule ended it at checkpoint {run['checkpoints_completed'] - 1}."
-    elif run["checkpoints_completed"] <= run["rounds"]:
+    if run.has_met_goal:
+        yield f"Your stopping rule ended it at checkpoint {run.checkpoints_completed - 1}."
+    elif run.checkpoints_completed <= run.rounds:
         yield (
-            f"It is unfinished, with {run['checkpoints_completed']} of {run['rounds'] + 1} "
-            f"checkpoints. {run['stopped'] or ''}"
+            f"It is unfinished, with {run.checkpoints_completed} of {run.rounds + 1} "
+            f"checkpoints. {run.stopped or ''}"
         ).strip()
 
 
@@ -249,11 +247,11 @@ def trouble(found: StudyResults) -> str:
     return (
         "Forfeits, scored 0: {forfeits}. Replies cut off at the token limit: {truncated_replies}. "
         "Failed calls: {failed_calls}. Episodes left unscored by faults: {faulted_episodes}."
-    ).format(**found.trouble)
+    ).format(**vars(found.trouble))
 
 
 def notes(found: StudyResults) -> list[str]:
-    return list(dict.fromkeys(filter(None, (lineage.run["note"] for lineage in found.lineages))))
+    return list(dict.fromkeys(filter(None, (lineage.run.note for lineage in found.lineages))))
 
 
 def combined(found: StudyResults) -> list[str]:

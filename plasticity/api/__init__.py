@@ -1,0 +1,1 @@
+"""The single entry to every use case. Nothing here prints, or handles a signal."""

@@ -1,0 +1,33 @@
+"""Turn a command's --run and --checkpoint into checkpoints of the study."""
+
+from pathlib import Path
+
+from plasticity.core.errors import BadInput
+from plasticity.core.terms import Checkpoint
+from plasticity.storage.layout import Folder
+from plasticity.storage.manifest import read_manifest
+
+
+def completed(path: Path, run_ids: list[str] | None, number: int | None) -> list[list[Checkpoint]]:
+    """Return each chosen lineage's completed checkpoints, or just the one with that number."""
+    known, chosen = list(read_manifest(Folder(path)).study.runs()), []
+    for run_id in dict.fromkeys(run_ids or known):
+        if run_id not in known:
+            raise BadInput(f"There is no lineage {run_id}. There are: {', '.join(known)}.")
+        played = Folder(path).completed(run_id)
+        if not (wanted := [each for each in played if number in (None, each.number)]):
+            done = f"checkpoints 0 to {played[-1].number}" if played else "no checkpoint"
+            raise BadInput(f"{run_id} has completed {done}.")
+        chosen.append(wanted)
+    return chosen
+
+
+def one_checkpoint(path: Path, run_id: str | None, number: int | None) -> Checkpoint:
+    """Return that checkpoint, or else the last completed one. Checkpoint 0 needs no play."""
+    known = list(read_manifest(Folder(path)).study.runs())
+    if (run_id := run_id or ("" if known[1:] else known[0])) not in known:
+        raise BadInput(f"Name one lineage with --run. There are: {', '.join(known)}.")
+    played = [each.number for each in Folder(path).completed(run_id)] or [0]
+    if number not in (None, *played):
+        raise BadInput(f"{run_id} has checkpoints 0 to {played[-1]}.")
+    return Checkpoint(run_id, played[-1] if number is None else number)

@@ -1,0 +1,119 @@
+"""Check what a run needs, and say how to fix it."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Literal
+
+from plasticity.api.observer import SILENT
+from plasticity.api.session import reach_prefect
+from plasticity.config.loader import load_study
+from plasticity.config.settings import KEY_VARIABLES, ModelSettings, Study
+from plasticity.core.environment import environment_class, kinds
+from plasticity.core.errors import BadInput, PlasticityError
+from plasticity.flows import cluster
+from plasticity.harnesses.versions import version
+from plasticity.models.client import api_key
+from plasticity.models.smoke_test import try_tool_call
+from plasticity.runtime import preflight, shared_fs_check
+from plasticity.sandbox import backends
+
+# A check that passes may have something to say.
+Check = tuple[str, Callable[[], str | None]]
+
+
+@dataclass(frozen=True)
+class Finding:
+    status: Literal["ok", "missing", "unset", "skipped"]
+    subject: str
+    detail: str | None = None
+    # Whether the user cannot go on without it.
+    blocks: bool = False
+
+
+def doctor(study_file: Path | None, out: Path | None, call: bool) -> Iterator[Finding]:
+    """Yield each finding as soon as its check has run."""
+    if (out or call) and not study_file:
+        raise BadInput("--out and --call need a study: plasticity doctor study.toml --call")
+    study = load_study(study_file) if study_file else None
+    yield run_check(f"sandbox ({backends.NATIVE})", sandbox)
+    if study:
+        if out and not study.has_workers:
+            reason = "the study sets neither dask nor work_pool, so no worker shares it"
+            yield Finding("skipped", str(out), reason)
+        checks = [
+            *checks_of(study),
+            *worker_checks(study, out),
+            *(call_checks(study) if call else ()),
+        ]
+        yield from (run_check(*check) for check in checks)
+        return
+    # With no study named, only the sandbox is something that every user needs.
+    for kind in (kind for kind in kinds() if not environment_class(kind).traits.paths):
+        yield replace(run_check(kind, environment_class(kind)(kind=kind).check), blocks=False)
+    for host, variable in KEY_VARIABLES.items():
+        unset = Finding("unset", variable, f"to use {host}, run: export {variable}=YOUR_KEY")
+        yield Finding("ok", variable) if os.environ.get(variable) else unset
+
+
+def run_check(subject: str, check: Callable[[], str | None]) -> Finding:
+    try:
+        return Finding("ok", subject, check())
+    except PlasticityError as error:
+        return Finding("missing", subject, str(error), blocks=True)
+
+
+def sandbox() -> None:
+    if problem := backends.problem():
+        raise BadInput(problem)
+
+
+def checks_of(study: Study) -> Iterator[Check]:
+    def environment() -> None:
+        preflight.check_given(study)
+        study.environment.check()
+        preflight.rehearse(study)
+
+    def key(model: ModelSettings) -> None:
+        api_key(model)
+
+    yield study.environment.kind, environment
+    for name, model in study.models().items():
+        yield f"key for {name}", partial(key, model)
+    for name, condition in study.conditions.items():
+        if (harness := condition.harness).is_external:
+            yield (
+                f"{harness.kind} for {name}",
+                partial(version, harness, preflight.sandbox_policy(study)),
+            )
+
+
+def worker_checks(study: Study, out: Path | None) -> Iterator[Check]:
+    def shares(probe_on_workers: Callable[[str], int]) -> None:
+        if not out:
+            raise BadInput("name the folder for the results with --out DIR.")
+        shared_fs_check.verify(out.resolve(), probe_on_workers)
+
+    def on_the_pool(name: str, folder: str) -> int:
+        reach_prefect(SILENT)
+        from plasticity.flows import work_pool
+
+        return work_pool.on_a_worker(name, folder)
+
+    if study.dask:
+        on_the_cluster = partial(cluster.on_each_worker, study.dask, shared_fs_check.probe)
+        yield "shared folder, on every Dask worker", partial(shares, on_the_cluster)
+    if study.work_pool:
+        on_a_worker = partial(on_the_pool, study.work_pool)
+        yield "shared folder, on one of the pool's workers", partial(shares, on_a_worker)
+
+
+def call_checks(study: Study) -> Iterator[Check]:
+    tried = []
+    for name, each in study.conditions.items():
+        if not each.model.simulated and (each.model, each.actor.effort) not in tried:
+            tried.append((each.model, each.actor.effort))
+            trial = partial(try_tool_call, each.model, each.actor.effort, study.budget_usd)
+            yield f"tool call for {name}", trial

@@ -1,0 +1,11 @@
+"""Start and stop the local Prefect server."""
+
+from plasticity.flows import server
+from plasticity.flows.server import stop
+
+__all__ = ["start", "stop"]
+
+
+def start() -> str:
+    """Return the address of the UI, once the server answers."""
+    return server.connect(server.launch())

@@ -1,0 +1,44 @@
+"""A run's progress and spend so far, read from the study's files."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from plasticity.core.terms import Checkpoint
+from plasticity.runtime.context import Runtime
+from plasticity.storage import journal
+from plasticity.storage.draws import planned
+
+
+@dataclass(frozen=True)
+class Completed:
+    """A checkpoint whose episodes are over, with the sum of its held-out scores."""
+
+    checkpoint: Checkpoint
+    score: float
+    episodes: int
+
+
+class ProgressReader:
+    def __init__(self, runtime: Runtime, lineages: Sequence[str]) -> None:
+        self.study, self.lineages = runtime.study, lineages
+        self.planned = sum(planned(self.study, t) for t in range(self.study.checkpoints + 1))
+        self._folder, self._ledger, self._draws = runtime.folder, runtime.ledger, runtime.draws
+        self._ended: set[Path] = set()
+        self._reported = {t for run_id in lineages for t in self._folder.completed(run_id)}
+
+    def billed_usd(self) -> float:
+        return self._ledger.totals().billed_usd
+
+    def episodes_ended(self, run_id: str) -> int:
+        paths = set(self._folder.lineage(run_id).glob("journals/checkpoint_*_g[0-9]*"))
+        self._ended.update(filter(journal.ending, paths - self._ended))
+        return len(paths & self._ended)
+
+    def newly_completed(self, run_id: str) -> Iterator[Completed]:
+        split = self.study.environment.traits.scored_split
+        for checkpoint in sorted(set(self._folder.completed(run_id)) - self._reported):
+            endings = map(journal.ending, self._draws.journals(checkpoint, split))
+            scores = [ended.score or 0 for ended in endings if ended]
+            self._reported.add(checkpoint)
+            yield Completed(checkpoint, sum(scores), len(scores))

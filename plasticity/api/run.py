@@ -1,0 +1,59 @@
+"""Start or resume a study."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from plasticity.api.observer import SILENT, Observer
+from plasticity.api.session import spending
+from plasticity.config.loader import load_study
+from plasticity.config.settings import Study
+from plasticity.core.terms import CHECKPOINT_SPLITS, Checkpoint
+from plasticity.experiments.study import run_study
+from plasticity.flows import server
+from plasticity.results.status import Status, status_of
+from plasticity.runtime.context import open_runtime
+from plasticity.runtime.options import DEFAULT_OPTIONS, RunOptions
+from plasticity.storage import start_files
+from plasticity.storage.draws import Draws
+from plasticity.storage.layout import Folder
+
+
+def run(
+    study_file: Path, out: Path, options: RunOptions = DEFAULT_OPTIONS, observer: Observer = SILENT
+) -> Status:
+    with open_runtime(out, study := load_study(study_file), options) as runtime:
+        for notice in start_notices(study, runtime.folder):
+            observer.notify(notice)
+        if options.use_prefect:
+            # The first items are drawn while the server starts.
+            server.launch()
+            threading.Thread(target=draw_ahead, args=[runtime.draws], daemon=True).start()
+        with spending(runtime, options, observer, list(study.runs())) as player:
+            observer.notify(f"Lineages: {', '.join(study.runs())}.")
+            if options.use_prefect:
+                from plasticity.flows.study import study_flow
+
+                study_flow(str(study_file.resolve()), str(runtime.folder.root), options.no_sandbox)
+            else:
+                run_study(player)
+    return status_of(out)
+
+
+def start_notices(study: Study, folder: Folder) -> Iterator[str]:
+    yield from (f"Warning: {warning}" for warning in study.environment.review(study.seed))
+    if study.start_from and start_files.has_changed(study.start_from, folder):
+        yield (
+            "Notice: what start_from names has been edited. This study keeps the copy it began"
+            " with."
+        )
+    if any(each.reflection.approve for each in study.conditions.values()):
+        yield "Each edit waits for you. In the Prefect UI, resume the paused run called approve."
+
+
+def draw_ahead(draws: Draws) -> None:
+    # The loop draws the same items again, and reports any error then.
+    with suppress(Exception):
+        for split in CHECKPOINT_SPLITS:
+            draws.at(Checkpoint("", 0), split)

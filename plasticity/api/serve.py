@@ -1,0 +1,31 @@
+"""Offer a study as a Prefect deployment."""
+
+from pathlib import Path
+
+from plasticity.api import prefect_ui
+from plasticity.api.observer import Observer
+from plasticity.config.loader import load_study
+from plasticity.core.errors import BadInput
+from plasticity.flows import server
+from plasticity.runtime.options import RunOptions
+from plasticity.runtime.preflight import preflight
+from plasticity.storage.layout import Folder
+
+
+def serve(
+    study_file: Path, out: Path | None, cron: str | None, options: RunOptions, observer: Observer
+) -> None:
+    study = load_study(study_file)
+    folder = Folder((out or Path("results") / study.slug).resolve())
+    preflight(study, folder, options)
+    address = prefect_ui.start()
+    server.silence_logs()
+    from plasticity.flows import deployments
+
+    try:
+        deployment = deployments.for_study(study, study_file.resolve(), folder.root, cron, options)
+    except ValueError:
+        raise BadInput(f'--cron {cron!r} is not a schedule. Every hour is "0 * * * *".') from None
+    observer.notify(f"Serving study/{study.slug} into {folder.root}. Ctrl-C ends this.")
+    observer.notify(f"Run it from {address}/deployments")
+    deployments.serve(deployment)

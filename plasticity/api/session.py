@@ -1,0 +1,65 @@
+"""What every use case that spends money does around its work."""
+
+import shlex
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+from plasticity.api.observer import Observer
+from plasticity.api.progress import ProgressReader
+from plasticity.core.errors import BudgetStop, as_stop_reason
+from plasticity.flows import server
+from plasticity.play.player import Player
+from plasticity.runtime.context import Runtime, open_runtime
+from plasticity.runtime.executor import Executor, InlineExecutor
+from plasticity.runtime.options import RunOptions
+
+AGAIN = "Everything finished is kept. Run the same command again to continue."
+MORE_MONEY = (
+    "Everything finished is kept, and nothing unfinished is scored. To continue, raise budget_usd "
+    "in the study file (or add credit) and run: plasticity run STUDY --out {folder}"
+)
+
+
+@contextmanager
+def spending(
+    runtime: Runtime, options: RunOptions, observer: Observer, lineages: Sequence[str] = ()
+) -> Iterator[Player]:
+    """Yield a player, and report progress. An error keeps its type, and gets a note of advice."""
+    if not runtime.manifest.sandboxed:
+        observer.notify(
+            "Notice: there is no sandbox here, so the agent's code runs with your own rights."
+        )
+    executor: Executor = InlineExecutor(runtime)
+    if options.use_prefect:
+        reach_prefect(observer)
+        from plasticity.flows.executor import PrefectExecutor
+
+        executor = PrefectExecutor(runtime)
+    try:
+        with observer.watching(ProgressReader(runtime, lineages), runtime.stop):
+            yield Player(runtime, executor)
+    except Exception as error:
+        reason = runtime.stop.reason or as_stop_reason(error)
+        needs_money = isinstance(reason, BudgetStop) and not runtime.ledger.is_limited
+        folder = shlex.quote(str(runtime.folder.root))
+        reason.add_note(MORE_MONEY.format(folder=folder) if needs_money else AGAIN)
+        raise reason from (None if error is reason else error)
+
+
+def run_experiment(
+    path: Path, kind: str, work: Callable[[Player], object], options: RunOptions, observer: Observer
+) -> None:
+    """Open an existing study, and do `work` within what is left of its budget."""
+    with (
+        open_runtime(path, None, options) as runtime,
+        spending(runtime, options, observer) as player,
+    ):
+        player.executor.section(kind, kind, partial(work, player))
+
+
+def reach_prefect(observer: Observer) -> None:
+    """Connect to the server. Prefect reads its settings on import, so import it only after this."""
+    observer.notify(server.notice(server.launch()))
+    server.silence_logs()

@@ -1,0 +1,36 @@
+from typing import Annotated
+
+import typer
+
+from plasticity.cli.arguments import AsJson, Runs, StudyFolder
+from plasticity.cli.output import say, show, show_json, show_table, typed
+from plasticity.cli.terminal import TERMINAL
+
+
+def diagnose(
+    folder: StudyFolder,
+    judge: Annotated[
+        bool, typer.Option("--judge", help="Pay a model to say which rules cover what.")
+    ] = False,
+    checkpoint: Annotated[
+        int | None, typer.Option(min=0, help="Default: all, and for the judge the last.")
+    ] = None,
+    every: Annotated[
+        bool, typer.Option("--all", help="Have the judge read every checkpoint.")
+    ] = False,
+    run: Runs = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the failures, and whether a rule was absent, unused, or used in vain."""
+    from plasticity.api import diagnose as api
+    from plasticity.report.text import rule_wording
+
+    found = api.diagnose(folder, run, checkpoint, judge, every, TERMINAL)
+    if as_json:
+        return show_json(found)
+    for diagnosis in found:
+        title, header, body = rule_wording.reuse_table(diagnosis)
+        show(title)
+        show_table(header, body)
+        show("\n".join(rule_wording.diagnosis(diagnosis)) + "\n")
+    say(f"For examples to open, run: plasticity report {typed(folder)}")

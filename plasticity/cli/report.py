@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from plasticity.cli.arguments import AsJson, StudyFolders
+from plasticity.cli.output import say, show, show_json, show_table
+from plasticity.cli.terminal import TERMINAL
+
+
+def report(
+    folders: StudyFolders,
+    games: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="Also write each game as SGF or PGN.")
+    ] = None,
+    answers: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write each case's answer as CSV.")
+    ] = None,
+    verdicts: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="That CSV with your verdicts, to compare.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print the verdicts, and write report.html into the first folder."""
+    from plasticity.api import report as api
+    from plasticity.report.json_output import report_json
+    from plasticity.report.text import case_wording, summary
+
+    made = api.report(folders, games, answers, verdicts, TERMINAL)
+    if as_json:
+        show_json(report_json(made.results) | {"agreement": made.agreement, "report": made.page})
+    else:
+        notes = [made.agreement.text()] if made.agreement else []
+        show("\n\n".join([*summary.paragraphs(made.results), *notes]))
+        first, *others = made.results.lineages
+        if first.answers and not others:
+            for title, header, body in case_wording.tables(first.answers):
+                show(f"\n{title}")
+                show_table(header, body)
+    say(f"The report is {made.page}")

@@ -1,0 +1,36 @@
+from typing import TYPE_CHECKING
+
+from plasticity.cli.arguments import AsJson, StudyFolder
+from plasticity.cli.output import show, show_json, show_table
+from plasticity.core.terms import CHECKPOINT_SPLITS
+from plasticity.report.text import wording
+from plasticity.util.formatting import dollars
+
+if TYPE_CHECKING:
+    from plasticity.results.status import Status
+
+REFLECTIONS = {True: "accepted", False: "rejected", None: ""}
+
+
+def status(folder: StudyFolder, as_json: AsJson = False) -> None:
+    """Show progress, spend, and score against learning cost."""
+    from plasticity.api import query as api
+
+    (show_json if as_json else show_status)(api.status(folder))
+
+
+def show_status(state: "Status") -> None:
+    for run in state.runs:
+        cost = "learning cost (simulated)" if run.simulated else "learning cost"
+        show(f"{run.run_id}: {run.checkpoints_completed} of {run.rounds + 1} checkpoints")
+        show_table(
+            ["checkpoint", cost, "train", "held-out", "harder", "forfeits", "faults", "reflection"],
+            (
+                [row.checkpoint, dollars(row.learning_cost_usd)]
+                + [wording.score(row, split, run) for split in CHECKPOINT_SPLITS]
+                + [row.unfinished_games, row.faulted_games, REFLECTIONS[row.reflection_accepted]]
+                for row in run.checkpoints
+            ),
+        )
+    show(wording.bill(state))
+    show(f"State: {state.state}." + (f" {state.stopped}" if state.stopped else ""))

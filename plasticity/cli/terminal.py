@@ -1,0 +1,115 @@
+"""Show a run's progress in the terminal, and turn Ctrl-C into an orderly stop."""
+
+import os
+import signal
+import threading
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from rich.progress import (
+    BarColumn,
+    MofNCompleteColumn,
+    Progress,
+    TextColumn,
+    TimeElapsedColumn,
+    track,
+)
+
+from plasticity.api.observer import Observer, T
+from plasticity.cli.output import notices, say
+from plasticity.core.errors import Interrupted, PlasticityError
+from plasticity.util.formatting import dollars
+from plasticity.util.stop_signal import StopSignal
+
+if TYPE_CHECKING:
+    from plasticity.api.progress import ProgressReader
+
+REFRESH_S = 1
+# With no terminal, a line at least this often shows that the run is alive.
+HEARTBEAT_S = 60
+
+
+class Terminal(Observer):
+    def notify(self, text: str) -> None:
+        say(text)
+
+    def track(self, work: Iterable[T], label: str, total: int) -> Iterable[T]:
+        return track(work, label, total, console=notices, disable=not notices.is_terminal)
+
+    @contextmanager
+    def watching(self, progress: "ProgressReader", stop: StopSignal) -> Iterator[None]:
+        columns = (
+            TextColumn("{task.description}", markup=False),
+            BarColumn(),
+            MofNCompleteColumn(),
+        )
+        bars = Progress(
+            *columns, TimeElapsedColumn(), console=notices, disable=not notices.is_terminal
+        )
+        display, finished = Display(progress, bars), threading.Event()
+
+        def watch() -> None:
+            while not finished.wait(REFRESH_S):
+                display.refresh()
+
+        with interruptible(stop), bars:
+            (thread := threading.Thread(target=watch, daemon=True)).start()
+            try:
+                yield
+            finally:
+                finished.set()
+                thread.join()
+                display.refresh()
+
+
+class Display:
+    def __init__(self, progress: "ProgressReader", bars: Progress) -> None:
+        self.progress, self.bars = progress, bars
+        self.lineages = {
+            name: bars.add_task(name, total=progress.planned) for name in progress.lineages
+        }
+        self.money, self.last_line = bars.add_task("", total=100), time.monotonic()
+
+    def refresh(self) -> None:
+        # Whatever stops the run is reported by the run, once.
+        with suppress(OSError, PlasticityError):
+            study, billed, ended = self.progress.study, self.progress.billed_usd(), 0
+            spend = f"{dollars(billed, study.simulated)} of {dollars(study.budget_usd)} spent"
+            self.bars.update(
+                self.money, description=spend, completed=100 * billed / (study.budget_usd or 1)
+            )
+            for run_id, bar in self.lineages.items():
+                self.bars.update(bar, completed=(count := self.progress.episodes_ended(run_id)))
+                ended += count
+                for done in self.progress.newly_completed(run_id):
+                    score = f"held-out score {done.score:g}/{done.episodes}"
+                    self._say(f"{run_id}, checkpoint {done.checkpoint.number}: {score}. {spend}.")
+            if not notices.is_terminal and time.monotonic() - self.last_line > HEARTBEAT_S:
+                self._say(
+                    f"{ended} episodes have ended. {spend}." if self.lineages else f"{spend}."
+                )
+
+    def _say(self, line: str) -> None:
+        say(line)
+        self.last_line = time.monotonic()
+
+
+@contextmanager
+def interruptible(stop: StopSignal) -> Iterator[None]:
+    """Let the first Ctrl-C wait for calls in flight, and the second leave at once."""
+
+    def interrupt(*_: object) -> None:
+        signal.signal(signal.SIGINT, lambda *_: os._exit(1))
+        os.write(2, b"\nStopping. Press Ctrl-C again to leave at once.\n")
+        stop.set(Interrupted("The run was interrupted."))
+
+    previous = signal.signal(signal.SIGINT, interrupt)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+TERMINAL = Terminal()

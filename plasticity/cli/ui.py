@@ -1,0 +1,23 @@
+import sys
+import webbrowser
+from typing import Annotated
+
+import typer
+
+from plasticity.cli.output import show
+
+
+def ui(stop: Annotated[bool, typer.Option("--stop", help="End the local server.")] = False) -> None:
+    """Open the Prefect UI, with the history of every run."""
+    from plasticity.api import prefect_ui
+
+    if stop:
+        show(
+            "The Prefect server has stopped."
+            if prefect_ui.stop()
+            else "No local server is running."
+        )
+        return
+    show(f"Prefect UI: {(address := prefect_ui.start())}")
+    if sys.stdout.isatty():
+        webbrowser.open(address)

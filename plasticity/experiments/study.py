@@ -1,0 +1,42 @@
+"""A whole study: the learning loop, and then a retest of what a selection rule chose."""
+
+from contextlib import suppress
+from functools import partial
+
+from plasticity.config.settings import Study
+from plasticity.core.errors import BudgetStop, Interrupted, as_stop_reason
+from plasticity.core.terms import Checkpoint
+from plasticity.experiments.ablation import Arm, ablate
+from plasticity.learning import loop
+from plasticity.play.player import Player
+from plasticity.storage import rounds
+from plasticity.storage.layout import Folder
+from plasticity.util import files
+
+STOP_LABELS = {BudgetStop: "budget", Interrupted: "interrupted"}
+
+
+def run_study(player: Player) -> None:
+    """Start or resume the study. The reason for an early stop is kept for `status`."""
+    player.folder.stop_file.unlink(missing_ok=True)
+    try:
+        loop.run_lineages(player)
+        if winners := selected_checkpoints(player.folder, player.study):
+            retest = partial(ablate, player, winners, [Arm.WITH, Arm.EMPTY], 1)
+            player.executor.section("ablate", "retest", retest)
+    except BaseException as error:
+        reason = player.stop.reason or as_stop_reason(error)
+        label = STOP_LABELS.get(type(reason), "error")
+        with suppress(OSError):
+            files.write_whole(player.folder.stop_file, f"{label}: {reason}")
+        raise
+
+
+def selected_checkpoints(folder: Folder, study: Study) -> list[Checkpoint]:
+    """Return the last checkpoint of each lineage in which trials kept an edit."""
+    return [
+        last
+        for run_id in study.runs()
+        for last in folder.completed(run_id)[-1:]
+        if any(each.kept and each.trials for each in rounds.before(folder, last))
+    ]

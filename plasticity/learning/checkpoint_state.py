@@ -1,0 +1,105 @@
+"""A checkpoint's episodes: start them, and read from the folder how far they have come."""
+
+import json
+from collections.abc import Sequence
+
+from plasticity.core.errors import PlasticityError
+from plasticity.core.terms import CHECKPOINT_SPLITS, HELD_OUT_SPLITS, Checkpoint, Purpose, Split
+from plasticity.learning import edits, steps
+from plasticity.play.player import MOST_FAULTED, Player, episodes_of
+from plasticity.runtime.executor import Wait
+from plasticity.storage import journal, rounds
+from plasticity.storage.draws import Items, planned
+from plasticity.util import files
+
+
+class CheckpointState:
+    def __init__(self, player: Player, checkpoint: Checkpoint) -> None:
+        self.player, self.checkpoint, self.folder = player, checkpoint, player.folder
+        self.condition = player.study.condition_of(checkpoint.run_id)
+        self._items: dict[Split, Items] = {}
+
+    def has_learned(self) -> bool:
+        """Return True if the next inventory exists, or if this is the last checkpoint."""
+        is_last = self.checkpoint.number >= self.player.study.checkpoints
+        return is_last or self.folder.inventory(self.checkpoint.next).exists()
+
+    def is_done(self) -> bool:
+        """Return True if the checkpoint is complete and no held-out episode needs a retry."""
+        return (
+            self.folder.closed(self.checkpoint).exists()
+            and self.has_learned()
+            and not any(self._outcomes(split)[1] for split in HELD_OUT_SPLITS)
+        )
+
+    def draw_ahead(self) -> None:
+        """Draw the items while the previous checkpoint is still learning."""
+        # Trials need training items that are new, so this checkpoint must not take them first.
+        has_trials = any(c.selection.uses_trials for c in self.player.study.conditions.values())
+        for split in HELD_OUT_SPLITS if has_trials else CHECKPOINT_SPLITS:
+            if not self.folder.inventory(self.checkpoint).exists():
+                self._draw(split)
+
+    def start_training(self) -> Wait:
+        # Once learning has begun, more training would cost money and teach nothing.
+        has_begun = self.folder.journal(edits.account(self.checkpoint, 1)).exists()
+        return self._start([] if has_begun else [Split.TRAIN])
+
+    def measure(self, splits: Sequence[Split], training: Wait | None = None) -> None:
+        """Play those held-out splits, wait for any training, and mark the checkpoint complete."""
+        self._start(splits)()
+        if training:
+            training()
+        for split in CHECKPOINT_SPLITS if training else HELD_OUT_SPLITS:
+            self.refuse_outage(split)
+        total = planned(self.player.study, self.checkpoint.number)
+        files.write_whole(self.folder.closed(self.checkpoint), json.dumps({"planned": total}))
+
+    def refuse_outage(self, split: Split) -> None:
+        scores, faults = self._outcomes(split)
+        if faults:
+            # Episodes that a stop left unfinished are not faults to go on without.
+            self.player.stop.check()
+        if len(faults) > MOST_FAULTED * (total := len(scores) + len(faults)):
+            raise PlasticityError(
+                f"{len(faults)} of {total} {split} episodes of {self.checkpoint.run_id} at "
+                f"checkpoint {self.checkpoint.number} ended in a fault, and none of them is "
+                f"scored. The last was: {faults[-1]}",
+                "outage",
+            )
+
+    def summary(self) -> str:
+        """Describe the scores, the spend and the edit in Markdown."""
+        checkpoint, billed = self.checkpoint, self.player.ledger.totals().billed_usd
+        lines = [f"# {checkpoint.run_id}, checkpoint {checkpoint.number}", ""]
+        lines += ["| Split | Score | Episodes | Faults |", "|---|---|---|---|"]
+        for split in CHECKPOINT_SPLITS:
+            scores, faults = self._outcomes(split)
+            if scores:
+                lines.append(f"| {split} | {sum(scores):g} | {len(scores)} | {len(faults)} |")
+        simulated = " (simulated)" if self.condition.model.simulated else ""
+        budget = self.player.study.budget_usd
+        lines += ["", f"The study has been billed {billed:.4f} of {budget:g} dollars{simulated}."]
+        if (following := self.folder.inventory(checkpoint.next)).exists():
+            change = rounds.diff(self.folder, checkpoint, following) or "No change."
+            # Indented, the agent's text is a code block that nothing in it can end.
+            lines += ["", "## Inventory diff", "", *(f"    {line}" for line in change.splitlines())]
+        return "\n".join(lines)
+
+    def _draw(self, split: Split) -> Items:
+        if split not in self._items and planned(self.player.study, self.checkpoint.number, [split]):
+            self._items[split] = self.player.executor.run(steps.draw(self.checkpoint, split))
+        return self._items.get(split, {})
+
+    def _start(self, splits: Sequence[Split]) -> Wait:
+        variant, episodes = self.player.variant_at(self.checkpoint), []
+        for split in splits:
+            purpose = Purpose.TRAIN if split is Split.TRAIN else Purpose.EVAL
+            episodes += episodes_of(variant, self._draw(split), self.checkpoint, purpose)
+        return self.player.start(episodes)
+
+    def _outcomes(self, split: Split) -> tuple[list[float], list[str]]:
+        """Return the scores of the episodes that ended, and the faults of the others."""
+        endings = {p: journal.ending(p) for p in self.player.draws.journals(self.checkpoint, split)}
+        faults = [journal.fault(path) for path, ended in endings.items() if not ended]
+        return [ended.score or 0 for ended in endings.values() if ended], faults

@@ -1,0 +1,55 @@
+"""Run the reflector or an adviser in its workspace, in the built-in loop or an external program."""
+
+from contextlib import closing
+
+from plasticity import inventory
+from plasticity.core.terms import EndReason
+from plasticity.harnesses.gateway import Gateway
+from plasticity.harnesses.launch import Job
+from plasticity.harnesses.session import RESTARTED, Session
+from plasticity.learning.builtin_editor import EditorRole
+from plasticity.learning.workspace import ReflectionWorkspace
+from plasticity.play.agent_loop import AgentLoop
+from plasticity.runtime.context import Agent
+from plasticity.sandbox.runner import Sandbox
+from plasticity.storage.journal import Journal
+
+
+def work(agent: Agent, workspace: ReflectionWorkspace, log: Journal) -> EndReason:
+    run = run_external if agent.condition.harness.runs("reflector") else run_builtin
+    with log.recording_faults():
+        return run(agent, workspace, log)
+
+
+def run_builtin(agent: Agent, workspace: ReflectionWorkspace, log: Journal) -> EndReason:
+    conversation = AgentLoop(log, workspace.started, agent.client)
+    functions = {"validate": lambda: workspace.validate(sandbox)}
+    sandbox: Sandbox = agent.sandbox(workspace.mounts, functions, {"validate": "validate"})
+    with sandbox:
+        return conversation.run(EditorRole(conversation, workspace, agent.condition, sandbox))
+
+
+def run_external(agent: Agent, workspace: ReflectionWorkspace, log: Journal) -> EndReason:
+    condition, settings = agent.condition, agent.condition.reflection
+    notice = RESTARTED if log.events else ""
+    task = "\n\n".join(filter(None, [workspace.started.system, notice, workspace.briefing]))
+    started = workspace.started.model_copy(update={"system": ""})
+    gateway = Gateway(agent.client, log, started, settings.max_calls)
+
+    def validate() -> str:
+        try:
+            return workspace.validate(session.sandbox)
+        finally:
+            gateway.note_progress()
+
+    # The program starts in its scratch folder, where it does not load the rules that it edits.
+    mounts = sorted(workspace.mounts, key=lambda mount: mount.variable != "SCRATCH")
+    home, place = workspace.folder / "home", agent.policy.inside(mounts[0])
+    job = Job(condition.harness, condition.model, "reflector", settings, home, place, None)
+    session = Session(
+        job, gateway, agent.policy, mounts, {"validate": validate}, {"validate": "validate"}
+    )
+    with session.sandbox, closing(gateway):
+        session.run(task)
+    inventory.flush(workspace.mounts[0].path)
+    return gateway.ended or EndReason.FINISHED

@@ -1,0 +1,76 @@
+"""The `play` operation: a variant plays items, and the scores come back.
+
+It does not know which experiment called it.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import partial
+from pathlib import Path
+
+from plasticity.core.records import Ended, Episode, Variant
+from plasticity.core.terms import Checkpoint, Purpose
+from plasticity.play.episode import play_episode
+from plasticity.runtime.context import Runtime
+from plasticity.runtime.executor import Executor, Step, Wait, complete
+from plasticity.storage import journal, snapshots
+from plasticity.storage.draws import Items
+
+# Work goes on without a few faulted episodes. A larger share than this is an outage.
+MOST_FAULTED = 0.25
+
+
+class Player:
+    def __init__(self, runtime: Runtime, executor: Executor) -> None:
+        self.folder, self.draws, self.stop = runtime.folder, runtime.draws, runtime.stop
+        self.study, self.environment = runtime.study, runtime.environment
+        self.ledger, self.executor = runtime.ledger, executor
+
+    def variant(self, run_id: str, source: Path) -> Variant:
+        """Return the variant in which a lineage's model and harness use the inventory `source`."""
+        digest = snapshots.save(self.folder, source)
+        return Variant(inventory=digest, condition=self.study.runs()[run_id])
+
+    def variant_at(self, checkpoint: Checkpoint) -> Variant:
+        return self.variant(checkpoint.run_id, self.folder.inventory(checkpoint))
+
+    def start(self, episodes: Sequence[Episode]) -> Wait:
+        """Start the episodes that have not ended yet."""
+        return self.executor.start(self._steps(episodes))
+
+    def play(self, episodes: Sequence[Episode]) -> list[float | None]:
+        """Play the episodes, and return their scaled scores. A fault leaves its score as None."""
+        if self.start(episodes)():
+            self.stop.check()
+        return list(map(self.score, episodes))
+
+    def play_all(self, episodes: Sequence[Episode]) -> None:
+        """Play the episodes, and raise an error if any ends in a fault."""
+        complete(self.executor, self.stop, self._steps(episodes))
+
+    def score(self, episode: Episode) -> float | None:
+        ended = journal.ending(self.folder.journal(episode))
+        return self.environment.scaled(ended.score or 0) if ended else None
+
+    def _steps(self, episodes: Sequence[Episode]) -> list[Step[Ended]]:
+        return [step_for(e) for e in episodes if not journal.ending(self.folder.journal(e))]
+
+
+def episodes_of(
+    variant: Variant, items: Items, payer: Checkpoint, purpose: Purpose, side: str | None = None
+) -> list[Episode]:
+    """Make one episode for each item. Their calls are billed to `payer`, under `purpose`."""
+    return [
+        Episode.of(payer, purpose, name, variant=variant, item=item, side=side)
+        for name, item in items.items()
+    ]
+
+
+def interleaved(sides: Iterable[Sequence[Episode]]) -> list[Episode]:
+    """Order episodes item by item, so that a budget that runs out leaves whole pairs."""
+    return [episode for same_item in zip(*sides, strict=True) for episode in same_item]
+
+
+def step_for(episode: Episode) -> Step[Ended]:
+    tag = str(episode.item.split if episode.purpose is Purpose.EVAL else episode.purpose)
+    work = partial(play_episode, episode=episode)
+    return Step(f"play-{tag}", f"play-{tag} {episode.episode}", tag, work)

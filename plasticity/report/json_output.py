@@ -1,0 +1,21 @@
+"""The object that `report --json` prints. Its keys are public."""
+
+from plasticity.results.study import StudyResults
+
+
+def report_json(found: StudyResults) -> dict[str, object]:
+    shown = ("study", "game", "condition", "simulated", "stopped", "note", "billed_usd")
+    lists = ("comparisons", "ablations", "final_tests", "diagnoses", "audits", "rounds")
+    return {
+        "runs": [
+            vars(lineage.result)
+            | {key: getattr(lineage.run, key) for key in shown}
+            | {"gain_sources": lineage.sources, "advice": lineage.advice, "cases": lineage.answers}
+            | {"collapses": [{"checkpoint": t, "edited": f} for t, f in lineage.collapses.items()]}
+            for lineage in found.lineages
+        ],
+        "combined": [vars(each.result) | {"games": each.games} for each in found.combined],
+        **{key: getattr(found, key) for key in lists},
+        **vars(found.money),
+        **vars(found.trouble),
+    }

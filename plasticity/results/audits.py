@@ -1,0 +1,32 @@
+"""What an audit found. The same records are saved in the folder and read from the views."""
+
+from plasticity.analysis.audit_design import Confirmation, Verdict
+from plasticity.analysis.verdict import Interval
+from plasticity.core.records import Record
+
+
+class AuditedRule(Record):
+    path: str
+    text: str
+    effect_points: float
+    effect_interval: Interval
+    verdict: Verdict
+    tested: str
+    in_pruned: bool
+    since_checkpoint: int
+    tokens: int
+    in_every_prompt: bool
+
+
+class AuditResult(Record):
+    run_id: str
+    checkpoint: int
+    items: int
+    repeats: int
+    episodes: int
+    noise_points: float | None
+    confirmation: Confirmation | None
+    rules: list[AuditedRule]
+    # The view `audits` works these out.
+    learned_rules: int = 0
+    usd_per_kept_rule: float | None = None

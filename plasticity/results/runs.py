@@ -1,0 +1,87 @@
+"""Each lineage's settings, progress and bill."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class RunProgress:
+    run_id: str
+    condition: str
+    model: str
+    simulated: bool
+    rounds: int
+    checkpoints_completed: int
+    stopped: str | None
+    score_scale: list[float] | None
+    billed_usd: float
+    possibly_billed_usd: float
+    learning_cost_usd: float
+
+    @property
+    def has_met_goal(self) -> bool:
+        return (self.stopped or "").startswith("goal")
+
+    @property
+    def is_finished(self) -> bool:
+        return self.checkpoints_completed > self.rounds or self.has_met_goal
+
+
+@dataclass(frozen=True)
+class Run(RunProgress):
+    """A row of the view `runs`."""
+
+    study: str
+    game: str
+    effort: str
+    reflect_effort: str
+    reflection_feedback: str
+    own_cases: bool
+    scored_split: str
+    failure_guide: str
+    note: str
+    # JSON. Another program's dataset has none.
+    settings: str | None
+
+
+@dataclass(frozen=True)
+class CheckpointScores:
+    """A row of the view `checkpoints`."""
+
+    run_id: str
+    checkpoint: int
+    learning_cost_usd: float
+    train_wins: float
+    id_wins: float
+    ood_wins: float
+    train_games: int
+    id_games: int
+    ood_games: int
+    unfinished_games: int
+    reflection_accepted: bool | None
+    faulted_games: int
+    learning_tokens: int
+
+    def on(self, split: str) -> tuple[float, int]:
+        """Return the sum of the scores on a split, and the number of episodes."""
+        return getattr(self, f"{split}_wins"), getattr(self, f"{split}_games")
+
+
+@dataclass(frozen=True)
+class Money:
+    budget_usd: float | None
+    billed_usd: float | None
+    possibly_billed_usd: float
+    learning_cost_usd: float
+    simulated_usd: float | None
+    simulated: bool
+
+
+@dataclass(frozen=True)
+class Spend:
+    """What the calls of one purpose cost."""
+
+    phase: str
+    calls: int
+    billed_usd: float
+    learning_cost_usd: float
+    cached_share: float | None

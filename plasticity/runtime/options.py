@@ -1,0 +1,18 @@
+"""How a command runs, as opposed to what its study says."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    # Let a model's code run unconfined on a machine that has no sandbox.
+    no_sandbox: bool = False
+    # False for commands that only call a model, and so need no sandbox.
+    runs_code: bool = True
+    # Resume although the external agent's version has changed.
+    allow_new_version: bool = False
+    # False runs the same steps in this process, with no server.
+    use_prefect: bool = True
+
+
+DEFAULT_OPTIONS = RunOptions()

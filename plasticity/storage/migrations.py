@@ -1,0 +1,28 @@
+"""Bring the manifest of an older study folder up to today's format.
+
+Only the copy in memory changes, so reading a folder never alters it. A run saves the new form.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from plasticity.core.errors import BadInput
+
+Json = dict[str, Any]
+
+FORMAT_VERSION = 1
+# Each function turns a manifest of the format that is its key into one of the next format.
+MIGRATIONS: dict[int, Callable[[Json], Json]] = {}
+
+
+def migrate(manifest: Json, root: Path) -> Json:
+    while (version := manifest["format_version"]) != FORMAT_VERSION:
+        if version not in MIGRATIONS:
+            raise BadInput(
+                f"{root} has format {version}, and this version reads formats up to "
+                f"{FORMAT_VERSION}. Upgrade Plasticity.",
+                "newer_format",
+            )
+        manifest = MIGRATIONS[version](manifest) | {"format_version": version + 1}
+    return manifest

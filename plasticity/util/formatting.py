@@ -1,0 +1,11 @@
+"""Write amounts the same way everywhere."""
+
+
+def dollars(amount: float, simulated: bool = False) -> str:
+    """Format money. A call often costs less than a cent, so small sums keep their digits."""
+    text = f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.4f}"
+    return f"{text} (simulated)" if simulated else text
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

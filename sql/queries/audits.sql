@@ -1,0 +1,2 @@
+-- One row an audited checkpoint.
+FROM audits

@@ -1,0 +1,2 @@
+-- One row a completed checkpoint.
+FROM checkpoints ORDER BY run_id, checkpoint

@@ -1,0 +1,4 @@
+-- One row a round of learning, with the first errors of its rejected attempts.
+SELECT checkpoint,
+    flatten(list([left(error, 500) FOR error IN coalesce(errors, [])[:3]] ORDER BY attempt)) AS rejections
+FROM reflections WHERE run_id = $run_id GROUP BY checkpoint ORDER BY checkpoint

@@ -1,0 +1,6 @@
+-- One row an episode of a final test.
+SELECT study, run_id, checkpoint, coalesce("repeat", 0) + 1 AS attempt, item_id, score, harm,
+    coalesce(try_cast(settings ->> '$.environment.final' AS BIGINT), 0) AS planned
+FROM games JOIN runs USING (run_id)
+LEFT JOIN (SELECT run_id, game_id, harm FROM cases) USING (run_id, game_id)
+WHERE split = 'final' ORDER BY study, attempt

@@ -1,0 +1,6 @@
+-- One row: counts of what went wrong.
+SELECT
+    (SELECT count(*) FROM calls WHERE truncated) AS truncated_replies,
+    (SELECT count(*) FROM calls WHERE status = 'failed') AS failed_calls,
+    (SELECT coalesce(sum(faulted_games), 0) FROM checkpoints) AS faulted_episodes,
+    (SELECT count(*) FROM games WHERE end_reason <> 'finished') AS forfeits

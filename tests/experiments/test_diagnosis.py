@@ -1,0 +1,136 @@
+"""Agents with planted faults must land in the right buckets."""
+
+import json
+
+import pytest
+
+from plasticity import inventory
+from plasticity.core.terms import Checkpoint
+from plasticity.experiments.audit import AuditPlan, conduct
+from plasticity.experiments.diagnosis import decisions, judging
+from plasticity.results import diagnosis
+from plasticity.scripted import learner
+from plasticity.scripted.messages import Say, call
+from plasticity.store.database import reading
+from tests.support.studies import player, query, run_loop, tickets, value
+
+RUN = "cases_main_1"
+FILES = {
+    "notes.md": '- If the case mentions "atlas", answer Partners.\n',
+    "tools/route.py": (
+        "import helper\ndef route(): submit_action(helper.usual())\ndef guard(): pass\n"
+    ),
+    "tools/helper.py": "def usual(): return 'Billing'\n",
+}
+
+
+def diagnosed(open_study, tmp_path, files, judge=True, checkpoints=0):
+    for path, text in files.items():
+        inventory.write(tmp_path / "start", path, text.encode())
+    cases = tickets(tmp_path / "c.csv") | {"train": 3, "id": 9}
+    runtime = open_study(
+        environment=cases, checkpoints=checkpoints, start_from=str(tmp_path / "start")
+    )
+    run_loop(runtime)
+    for path in decisions.journals(runtime.folder, runtime.folder.completed(RUN)):
+        decisions.from_the_record(runtime.folder, runtime.environment, path)
+        for _ in range(2 * judge):
+            judging.label(runtime, path)
+    with reading(runtime.folder.root) as db:
+        return runtime.folder.root, diagnosis.diagnoses(db)[0]
+
+
+def agent(*steps):
+    """It takes these steps, and the last answers Billing whatever the case."""
+    return lambda p: steps[len(p.said) - 1] if p.tools else learner.respond(p)
+
+
+def buckets(found):
+    return [getattr(found.checkpoints[0], key) for key in ("absent", "unused", "used")]
+
+
+BILLING = call("submit_action", action="Billing")
+
+
+def test_a_listing_is_not_use(open_study, provider, tmp_path):
+    provider.script = agent(
+        call("bash", command="ls -l $INVENTORY/notes.md $INVENTORY/tools/route.py"), BILLING
+    )
+    out, found = diagnosed(open_study, tmp_path, {"notes.md": FILES["notes.md"]})
+    assert buckets(found) == [4, 4, 0] and found.checkpoints[0].reuse_rate == 0
+    assert [s.action for s in found.suggestions] == ["enforce"]
+    # Two passes for each of 12 episodes, and none again on the second run.
+    assert value(out, "SELECT count(*) FROM calls WHERE phase = 'diagnosis'") == 24
+
+
+def test_a_rule_that_was_read_in_vain(open_study, provider, tmp_path):
+    provider.script = agent(call("bash", command="cd $INVENTORY; cat *.md"), BILLING)
+    _, found = diagnosed(open_study, tmp_path, {"notes.md": FILES["notes.md"]})
+    assert buckets(found) == [4, 0, 4] and found.checkpoints[0].failures_per_relevant_decision == 2
+    assert [s.action for s in found.suggestions] == ["rewrite"]
+
+
+def test_a_judge_cannot_claim_a_use_and_loaded_text_is_apart(open_study, provider, tmp_path):
+    claim = [{"decision": 1, "relevant": [1, 99], "covering": [1], "used": [1]}]
+    provider.script = lambda prompt: BILLING if prompt.tools else Say(json.dumps(claim))
+    _, found = diagnosed(open_study, tmp_path, {"CLAUDE.md": FILES["notes.md"]})
+    assert buckets(found) == [0, 8, 0] and found.checkpoints[0].unused_in_prompt == 8
+
+
+def test_functions_are_traced_and_a_guard_that_never_runs_is_named(open_study, provider, tmp_path):
+    provider.script = agent(call("python", code="load_python('tools/route.py').route()"))
+    out, found = diagnosed(open_study, tmp_path, FILES, judge=False)
+    [row] = query(
+        out,
+        "SELECT DISTINCT ran, read, labelled_by, 'tools/helper.py:usual' IN functions AS traced"
+        " FROM decisions",
+    )
+    assert row == {
+        "ran": ["tools/helper.py", "tools/route.py"],
+        "read": [],
+        "labelled_by": "record",
+        "traced": True,
+    }
+    assert [s.finding[:35] for s in found.suggestions] == ["In tools/route.py, guard never ran "]
+
+
+def test_reuse_that_falls_with_no_edit(open_study, provider, tmp_path):
+    reflected = []
+
+    def script(prompt):
+        if "submit_action" not in prompt.tools:
+            reflected.append(True)
+            return Say("No change.")
+        return (
+            BILLING
+            if reflected or prompt.said[1:]
+            else call("bash", command="cat $INVENTORY/notes.md")
+        )
+
+    provider.script = script
+    _, found = diagnosed(
+        open_study, tmp_path, {"notes.md": FILES["notes.md"]}, False, checkpoints=1
+    )
+    assert found.suggestions[0].finding.startswith("Reuse fell from 100% to 0% at checkpoint 1")
+
+
+@pytest.mark.slow
+def test_an_audit_of_a_user_s_file(open_study, provider, tmp_path):
+    planted = [("atlas", "Partners"), ("other", "Fraud"), ("zebra", "Fraud")]
+    (tmp_path / "CLAUDE.md").write_text(
+        "".join(f'- If it mentions "{w}", answer {t}.\n' for w, t in planted)
+    )
+    runtime = open_study(
+        environment=tickets(tmp_path / "c.csv", marked=True), start_from=str(tmp_path / "CLAUDE.md")
+    )
+    for _ in range(2):
+        conduct(player(runtime), AuditPlan(Checkpoint(RUN, 0), items=200, repeats=1))
+    out = runtime.folder.root
+    assert value(out, "SELECT list(verdict) FROM rules") == ["helps", "harms", "no_reliable_effect"]
+    assert (
+        runtime.folder.pruned(Checkpoint(RUN, 0)) / "CLAUDE.md"
+    ).read_text() == '- If it mentions "atlas", answer Partners.\n'
+    assert value(out, "SELECT episodes FROM audits") == len(provider.bodies)
+    sealed = [case.data["input"] for case in runtime.environment.pools(1)["final"]]
+    assert not any(text in str(provider.prompts) for text in sealed)
+    assert value(out, "SELECT sum(learning_cost_usd) FROM calls") == 0
