@@ -1,4 +1,4 @@
-"""Which rules earn their place? The design of the experiment, apart from how episodes are played.
+"""The design of an audit, which finds the rules that matter, apart from how it is played.
 
 docs/rules.md describes the three steps, and benchmarks/audit.py measures how often they err.
 """
@@ -66,7 +66,7 @@ class Confirmation:
 
 
 def halves(items: int) -> tuple[range, range]:
-    """The items that the audit uses, and those kept back to confirm its proposal."""
+    """Divide the items into those that the audit uses, and those that confirm its proposal."""
     used = items - int(items * CONFIRMING_SHARE)
     return range(used), range(used, items)
 
@@ -79,14 +79,14 @@ def usual_episodes(rules: int, items: int, repeats: int) -> int:
 
 
 def least_items_changed(rules: int) -> int:
-    """Even if every change goes the same way, fewer than this could be luck."""
+    """Return how many items a rule must change, all one way, to be told from luck."""
     return math.ceil(-math.log2(FALSE_ALARMS / rules))
 
 
 def differences(
     play: Play, pairs: Sequence[tuple[frozenset[int], frozenset[int]]], items: range, repeats: range
 ) -> list[Floats]:
-    """For each pair of inventories, each item's mean score with the first minus the second."""
+    """Return, for each pair of inventories, each item's score with the first minus the second."""
     sides = dict.fromkeys(side for pair in pairs for side in pair)
     scores = play([Trial(side, item, n) for item in items for n in repeats for side in sides])
 
@@ -100,7 +100,7 @@ def differences(
 
 
 def screen(play: Play, rules: int, items: range, repeats: int) -> list[Floats]:
-    """Each play lacks a random quarter of the rules, so each tells a little about all of them."""
+    """Estimate every rule's effect at once, from plays that each lack a random quarter of them."""
     rng, rounds = random.Random(0), []
     for item in items:
         for repeat in range(repeats):
@@ -145,7 +145,7 @@ def estimate(gaps: Floats, tail: float) -> Estimate:
 
 
 def noise_floor(play: Play, items: range, repeats: int) -> float | None:
-    """How far two plays of one item with the unchanged inventory differ, on average."""
+    """Measure how far two plays of one item with the unchanged inventory differ on average."""
     scores = play([Trial(NOTHING, item, n) for item in items for n in range(min(repeats, 2))])
     both = ((Trial(NOTHING, item, 0), Trial(NOTHING, item, 1)) for item in items)
     gaps = [abs(scores[a] - scores[b]) for a, b in both if a in scores and b in scores]
@@ -153,7 +153,7 @@ def noise_floor(play: Play, items: range, repeats: int) -> float | None:
 
 
 def prune(play: Play, found: Sequence[Effect], items: range, repeats: int) -> frozenset[int]:
-    """Rules that say the same hide each other, so idle ones go only if they can go together."""
+    """Choose the rules to drop. Duplicates hide each other, so idle rules are tested together."""
     harmful = frozenset(n for n, effect in enumerate(found) if effect.verdict == "harms")
 
     def droppable(gone: frozenset[int], idle: Collection[int]) -> frozenset[int]:

@@ -27,7 +27,7 @@ class Hill:
     h: float
 
     def share(self, costs: Floats) -> Floats:
-        """How much of the rise each cost has bought."""
+        """Return the share of the rise that each cost has bought."""
         with np.errstate(divide="ignore"):
             return floats(special.expit(self.h * (np.log(costs) - np.log(self.c50))))
 
@@ -73,7 +73,7 @@ def p_sat(hill: Hill, costs: Floats) -> tuple[float, Kind]:
 
 
 def p_sat_interval(curve: Curve, hill: Hill) -> tuple[float, float]:
-    """90%, by parametric bootstrap. Each refit starts from the fit and from a flat curve."""
+    """Return a 90% interval for P_sat, by parametric bootstrap."""
     rng = np.random.default_rng(0)
     rates = hill.rates(curve.costs)
     first = [packed(curve, hill), packed(curve, replace(hill, rise=0.01, h=1.5))]
@@ -97,7 +97,7 @@ def p_sat_interval(curve: Curve, hill: Hill) -> tuple[float, float]:
 
 
 def loss(curve: Curve, rates: Floats) -> tuple[float, Floats]:
-    """The negative log-likelihood and its slope in each rate. A draw is half a win."""
+    """Return the negative log-likelihood and its slope in each rate. A draw is half a win."""
     if curve.variances is not None:
         weights = curve.games / max(np.average(curve.variances, weights=curve.games), CLIP)
         return float(weights @ (rates - curve.rates) ** 2 / 2), weights * (rates - curve.rates)

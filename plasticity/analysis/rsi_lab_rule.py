@@ -26,7 +26,7 @@ def beta(a: int, b: int) -> Fraction:
 
 
 def probability_better(candidate: Measured, parent: Measured) -> Fraction:
-    """Each pass rate has a uniform prior."""
+    """Return the chance that the candidate's pass rate is higher, with uniform priors."""
     a_c, b_c = 1 + candidate.passes, 1 + candidate.trials - candidate.passes
     a_p, b_p = 1 + parent.passes, 1 + parent.trials - parent.passes
     terms = (beta(a_p + i, b_p + b_c) / ((b_c + i) * beta(1 + i, b_c)) for i in range(a_c))
@@ -38,7 +38,7 @@ def screened_out(passes: int, accepted: list[Measured]) -> bool:
 
 
 def decide(candidate: Measured, accepted: list[Measured]) -> tuple[bool, str]:
-    """The last of `accepted` is the parent."""
+    """Decide whether to keep the candidate, and say why. The last of `accepted` is its parent."""
     if not accepted:
         return True, "There was no measured parent, so it is kept whatever it scored."
     parent = accepted[-1]

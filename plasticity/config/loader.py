@@ -48,7 +48,7 @@ def load_study(path: Path) -> Study:
 
 
 def parse_study(table: Table, home: Path = Path()) -> Study:
-    """Paths in the table start from `home`."""
+    """Turn a study file's table into settings. Paths in it are relative to `home`."""
     known = [*Study.model_fields, *Condition.model_fields]
     if unknown := [key for key in table if key not in known]:
         elsewhere = [*key_paths(Condition), *key_paths(Environment)]
@@ -76,7 +76,7 @@ def parse_study(table: Table, home: Path = Path()) -> Study:
 
 
 def refuse_stray_key(base: Table, override: Table, model: ModelSettings, place: str) -> None:
-    """A key that was named for one host goes to another machine only when the file says so."""
+    """Refuse to send an API key to a host other than the one that it was named for."""
     if not model.api_key_env or "api_key_env" in override or model.host in LOOPBACK:
         return
     meant_for = {variable: host for host, variable in KEY_VARIABLES.items()}.get(model.api_key_env)
@@ -120,7 +120,7 @@ def parse_environment(table: Table, home: Path) -> Environment:
 def parse_conditions(
     base: Table, overrides: Table, complete: Callable[[Table], Table]
 ) -> dict[str, Condition]:
-    """Listed conditions are all that run, but a lone one is compared with the settings above."""
+    """Build the conditions. If only one is listed, the top-level settings run beside it."""
     for name in overrides:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,39}", name):
             raise BadInput(
@@ -141,7 +141,7 @@ def parse_conditions(
 
 
 def with_defaults(environment: Environment, home: Path, condition: Table) -> Table:
-    """The defaults that depend on other settings."""
+    """Fill in the defaults that depend on other settings."""
     limits, harness = environment.traits.limits, subtable(condition, "harness")
     selects = subtable(condition, "selection").get("rule", "valid") != "valid"
     agent = CODING_AGENTS.get(str(harness.get("kind")))

@@ -7,7 +7,7 @@ from plasticity.core.records import Record
 
 
 class Price(Section):
-    """Dollars per million tokens."""
+    """What a model charges, in dollars per million tokens."""
 
     input: float = Field(ge=0, description="Dollars per million tokens, as are the rest")
     output: float = Field(ge=0, description="Thinking counts as output")

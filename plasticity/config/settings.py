@@ -219,13 +219,16 @@ class HarnessSettings(Section):
         return CODING_AGENTS.get(self.kind)
 
     def runs(self, role: Role) -> bool:
-        """Return True if an external program has this role. A team's own agent seldom reflects."""
+        """Return return True if an external program has this role.
+
+        A team's own agent seldom reflects.
+        """
         usual = ["actor", "reflector"] if self.coding_agent else ["actor"]
         return self.is_external and role in (self.roles or usual)
 
 
 class SelectionSettings(Section):
-    """Which valid edits are kept."""
+    """The settings that decide which valid edits are kept."""
 
     rule: Literal["valid", "published", "measured"] = Field(
         "valid", description="[Which valid edits are kept](selection.md)"
@@ -261,14 +264,14 @@ class SelectionSettings(Section):
         return self.rule == "published" if self.roles is None else role in self.roles
 
     def edit_limit(self, checkpoint: int) -> int | None:
-        """The last limit holds for all later rounds."""
+        """Return how many kinds of part an edit may change. The last limit holds from then on."""
         usual = [2, 2, 1] if self.rule == "published" else []
         limits = usual if self.edit_limits is None else self.edit_limits
         return limits[min(checkpoint, len(limits) - 1)] if limits else None
 
 
 class Goal(Section):
-    """What the money is for. Scores are out of 100."""
+    """The settings that say when learning is worth its cost. Scores are out of 100."""
 
     target: float | None = Field(
         None, gt=0, le=100, description="The score, out of 100, that is good enough"
@@ -386,13 +389,13 @@ class Study(Section):
         return self
 
     def models(self) -> dict[str, ModelSettings]:
-        """Each condition's model, and the judge if it is another."""
+        """Return each condition's model, and the judge if it is another."""
         named = {name: condition.model for name, condition in self.conditions.items()}
         return named | ({JUDGE: self.judge} if self.judge else {})
 
     @property
     def has_workers(self) -> bool:
-        """Whether other processes share the work."""
+        """Return True if other processes share the work."""
         return bool(self.dask or self.work_pool)
 
     @property

@@ -1,4 +1,4 @@
-"""What the core knows of an environment: two base classes, found through an entry point."""
+"""The two base classes of an environment, and how one is found through its entry point."""
 
 import difflib
 import math
@@ -86,10 +86,10 @@ class Runner(Protocol):
 
 
 class GradingHost(Runner, Protocol):
-    """What a finished game may use to score itself."""
+    """The services that a finished game may use to score itself."""
 
     def ask_judge(self, system: str, question: str, valid: Callable[[str], object]) -> str:
-        """The judge model's reply. It is metered, and asked again unless `valid` is truthy."""
+        """Return the judge model's reply. It is asked again unless `valid` accepts the reply."""
 
 
 class Game(ABC):
@@ -97,7 +97,7 @@ class Game(ABC):
 
     @abstractmethod
     def view(self) -> str:
-        """The position as the model reads it."""
+        """Return the position as the model reads it."""
 
     @abstractmethod
     def act(self, action: str) -> Move:
@@ -105,18 +105,18 @@ class Game(ABC):
 
     @abstractmethod
     def outcome(self) -> Outcome | None:
-        """The result, once the episode is over."""
+        """Return the result, or None while the episode is not over."""
 
     def grade(self, host: GradingHost) -> Outcome | None:
-        """The result that is recorded. Override this if scoring needs the host."""
+        """Return the result that is recorded. Override this if scoring needs the host."""
         return self.outcome()
 
     def state(self) -> dict[str, JsonValue]:
-        """The position as the agent's code reads it."""
+        """Return the position as the agent's code reads it."""
         return {"view": self.view(), "over": self.outcome() is not None}
 
     def picture(self) -> str:
-        """The position as the report shows it."""
+        """Return the position as the report shows it."""
         return self.view()
 
     def write_starting_files(self, workspace: Path) -> None:  # noqa: B027
@@ -127,7 +127,7 @@ class Game(ABC):
         self.act(move.action)
 
     def api(self) -> Mapping[str, Callable[..., JsonValue]]:
-        """Functions for the agent's code, beside `get_state` and `submit_action`."""
+        """Return more functions for the agent's code, beside `get_state` and `submit_action`."""
         return {}
 
     def close(self) -> None:  # noqa: B027
@@ -135,7 +135,7 @@ class Game(ABC):
 
 
 class Environment(Section, ABC):
-    """A subclass's fields are the keys of a study's [environment] table."""
+    """A kind of task. A subclass's fields are the keys of a study's [environment] table."""
 
     kind: str = Field(
         description="One of those below, or [your own](games.md#adding-an-environment)"
@@ -160,16 +160,16 @@ class Environment(Section, ABC):
 
     @classmethod
     def completed(cls, table: dict[str, Any]) -> dict[str, Any]:
-        """The study's table, with any defaults that depend on the user's files."""
+        """Return the study's table, with any defaults that depend on the user's files."""
         return table
 
     @abstractmethod
     def instructions(self) -> str:
-        """The rules and the API, for the actor's system prompt."""
+        """Return the rules and the API, for the actor's system prompt."""
 
     @abstractmethod
     def draw(self, split: Split, seed: int, number: int, used: frozenset[str]) -> list[Item]:
-        """The split's items for one checkpoint, the same for the same arguments.
+        """Return the split's items for one checkpoint. The same arguments give the same items.
 
         `number` counts the split's draws from 0, and `used` holds the ids of earlier ones.
         """
@@ -179,7 +179,7 @@ class Environment(Section, ABC):
 
     @abstractmethod
     def practice(self) -> Game:
-        """A game for self-checks. It must give away nothing of the study's items or opponent."""
+        """Return a game for self-checks, which reveals none of the study's items."""
 
     def size(self, split: Split) -> int:
         return {Split.TRAIN: self.train, Split.ID: self.id, Split.OOD: self.ood}.get(split, 0)
@@ -188,26 +188,26 @@ class Environment(Section, ABC):
         """Raise BadInput, naming the install command, if a program is missing."""
 
     def review(self, seed: int) -> list[str]:
-        """Warnings about the user's files. Raises BadInput if no study can be made of them."""
+        """Return warnings about the user's files. Raise BadInput if they cannot be used."""
         return []
 
     def rehearse(self, runner_for: Callable[[Game], Runner]) -> None:
         """Try the scoring before a new study pays for anything. Raises BadInput."""
 
     def files(self) -> list[Path]:
-        """The user's files that hold right answers, which the agent must never be given."""
+        """List the user's files that hold right answers, which the agent must never see."""
         return []
 
     def is_private(self) -> bool:
-        """Whether episodes show the user's own data."""
+        """Return True if episodes show the user's own data."""
         return self.traits.own_cases
 
     def leaks(self, text: str) -> list[str]:
-        """The lines of an edit that give answers away, beyond quoting a training item."""
+        """Return the lines of an edit that give answers away, beyond quoting a training item."""
         return []
 
     def fingerprint(self) -> str:
-        """Changes when the user's files do, so that a resume notices."""
+        """Return a hash of the user's files, so that a resume notices an edit."""
         return ""
 
     def scaled(self, score: float) -> float:
@@ -229,29 +229,29 @@ class Environment(Section, ABC):
         return items[:count]
 
     def assess(self, item: Item, moves: Sequence[Move], score: float) -> list[Assessment]:
-        """Whether each move of a recorded game was a failure, for `diagnose`."""
+        """Say, for `diagnose`, whether each move of a recorded game was a failure."""
         return [Assessment(failed=None)] * len(moves)
 
     def programs(self) -> Sequence[str]:
-        """Paths of opponents, which the sandbox hides from the agent."""
+        """Return the paths of opponents, which the sandbox hides from the agent."""
         return ()
 
     def is_judged(self) -> bool:
-        """Whether `Game.grade` asks the judge model."""
+        """Return True if `Game.grade` asks the judge model."""
         return False
 
     def caveat(self) -> str | None:
-        """What a reader of the report must know about these settings."""
+        """Return what a reader of the report must know about these settings."""
         return "Scores are model-labelled: a judge model gave them." if self.is_judged() else None
 
     def record(
         self, item: Item, moves: Sequence[Move], winner: str | None
     ) -> tuple[str, str] | None:
-        """A file suffix and the game in that standard format, if there is one."""
+        """Return a file suffix and the game in that standard format, if there is one."""
         return None
 
     def frames(self, item: Item, moves: Sequence[Move]) -> list[str]:
-        """The position before the first move and after each, for the report's replay."""
+        """Return the position before the first move and after each, for the report's replay."""
         game = self.start(item)
         try:
             frames = [game.picture()]

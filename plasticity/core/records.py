@@ -100,7 +100,7 @@ class Episode(Account):
 
 
 class Usage(Record):
-    """`input_tokens` is the whole prompt: the two cache counts are parts of it."""
+    """A call's token counts. `input_tokens` is the whole prompt, cached parts included."""
 
     input_tokens: int = Field(ge=0)
     cached_input_tokens: int = Field(0, ge=0)
@@ -193,14 +193,14 @@ class Acted(Stamped):
 
 
 class Resumed(Stamped):
-    """An interruption undid some of the agent's work, so it gets calls to redo it."""
+    """A record that the agent gets extra calls, because an interruption undid some work."""
 
     type: Literal["resumed"] = "resumed"
     extra_calls: int
 
 
 class Faulted(Stamped):
-    """Retries ran out. The episode stays open, and a later run goes on with it."""
+    """A record that the retries ran out. A later run goes on with the episode."""
 
     type: Literal["faulted"] = "faulted"
     error: str
@@ -209,7 +209,7 @@ class Faulted(Stamped):
 
 
 class Submitted(Stamped):
-    """The reflector has stopped editing, and validation may begin."""
+    """A record that the learner has stopped editing, so validation may begin."""
 
     type: Literal["submitted"] = "submitted"
     end_reason: EndReason
@@ -254,7 +254,7 @@ class Trial(Record):
 
 
 class Round(Record):
-    """What became of a checkpoint's edit, where being valid is not enough."""
+    """The decision on a checkpoint's edit, in a study where being valid is not enough."""
 
     run_id: str
     checkpoint: int

@@ -1,4 +1,4 @@
-"""Write an inventory into the user's own folder, and touch nothing of theirs."""
+"""Write an inventory into the user's own folder, without overwriting any of their files."""
 
 import stat
 from dataclasses import dataclass
@@ -31,7 +31,7 @@ class Export:
 
 
 def prepare(folder: Folder, source: Path, target: Path) -> Export:
-    """A file in the target is ours only if the study holds the very same, so none can be lost."""
+    """Plan an export. It may replace a file only if the study holds an identical copy."""
     target = target.resolve()
     if target.is_relative_to(folder.root.resolve()) or target.is_file():
         raise BadInput(f"--to takes a folder outside the study's own, and {target} is not one.")

@@ -1,4 +1,4 @@
-"""What a study is likely to cost, how long it takes, and what it could detect."""
+"""Estimate what a study will cost, how long it will take, and what it could detect."""
 
 import os
 from dataclasses import dataclass, replace
@@ -141,7 +141,7 @@ def guessed(study: Study) -> tuple[Work, Work, float]:
 
 
 def with_own_prompt(work: Work) -> Work:
-    """A coding agent sends its own instructions and tools with every call."""
+    """Add the instructions and tools that a coding agent sends with every call."""
     return replace(
         work,
         input=work.input + work.calls * CODING_AGENT_TOKENS,
@@ -176,7 +176,7 @@ def episode_usd(folder: Folder, manifest: Manifest, checkpoint: Checkpoint) -> t
 
 
 def tariff_of(model: ModelSettings) -> Tariff:
-    """Planning needs no key, but a listing may."""
+    """Look up a model's prices. A key is sent if there is one, but it is not required."""
     key = os.environ.get(model.key_variable or "", "").strip()
     return prices.find_tariff(model, APIS[model.api].headers(key if key.isascii() else None))
 

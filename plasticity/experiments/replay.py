@@ -65,7 +65,7 @@ def replay(runtime: Runtime, checkpoint: Checkpoint, attempt: int, effort: Effor
 
 
 def contexts(events: list[Event]) -> Iterator[list[Message]]:
-    """What the model had been sent before each of its replies."""
+    """Yield what the model had been sent before each of its replies."""
     messages: list[Message] = []
     for event in events:
         if isinstance(event, Reply):

@@ -15,7 +15,7 @@ PASSED_HEADERS = ("anthropic-beta",)
 
 
 class Exchange:
-    """One request, and the way back. An agent that hangs up does not disturb the call."""
+    """One request and its reply. If the agent hangs up, the model call still goes on."""
 
     def __init__(
         self, path: str, headers: Mapping[str, str], content: bytes, send: Callable[..., None]
@@ -35,7 +35,7 @@ class Exchange:
             self._send(*self._held, h11.EndOfMessage())
 
     def refuse(self, status: int, message: str) -> None:
-        """In a shape that all three APIs' clients read. A stream that has begun is just cut."""
+        """Send an error that clients of all three APIs can read, unless a stream has begun."""
         if not self.begun:
             error = {
                 "type": "error",
@@ -97,7 +97,7 @@ def passed_headers(request: h11.Request) -> dict[str, str]:
 
 @contextmanager
 def serving(answer: Callable[[Exchange], None]) -> Iterator[int]:
-    """Yields the descriptor over which the sandbox sends its listening socket."""
+    """Serve requests, and yield the descriptor over which the sandbox sends its socket."""
     ours, theirs = socket.socketpair()
     listeners: list[socket.socket] = []
     room = threading.Semaphore(MAX_CONNECTIONS)

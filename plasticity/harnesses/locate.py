@@ -8,7 +8,7 @@ from plasticity.core.errors import BadInput
 
 
 def find(harness: HarnessSettings, name: str, package: str, native: str) -> Path:
-    """The native program. npm puts a script on the PATH, and `native` is the pattern beside it."""
+    """Find the native program. npm puts a script on the PATH, with `native` somewhere near it."""
     found = shutil.which(harness.program or name)
     if found and is_native(program := Path(found).resolve()):
         return program

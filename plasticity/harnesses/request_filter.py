@@ -1,4 +1,4 @@
-"""What an outside agent may ask of the provider: nothing unpriced, and nothing on the network."""
+"""Filter an external agent's requests, so that nothing is unpriced or uses the network."""
 
 import json
 import re
@@ -41,7 +41,7 @@ IMAGE_TOKENS = 6000
 
 
 class Refused(Exception):
-    """The message tells the agent's owner what to change."""
+    """A request that cannot be passed on. The message tells the agent's owner what to change."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ def refuse_outside(asked: Json, model: ModelSettings) -> None:
 
 
 def parts(holder: Json) -> Iterator[Json]:
-    """The request, its tools, its messages and their blocks, but not what tools were given."""
+    """Yield the request, its tools, its messages and their blocks, but no tool arguments."""
     yield holder
     for tool in holder.get("tools") or ():
         kind = tool.get("type") or "custom"
@@ -92,7 +92,7 @@ def parts(holder: Json) -> Iterator[Json]:
 
 
 def filter_part(part: Json) -> bool:
-    """Says whether it is a picture."""
+    """Refuse a part that cannot be metered. Return True if it is a picture."""
     # An hour in the cache costs more than the price that the study froze.
     (part.get("cache_control") or {}).pop("ttl", None)
     if part.get("type") in UNMETERED_PARTS:

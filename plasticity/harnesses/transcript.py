@@ -1,4 +1,4 @@
-"""An outside agent's requests as our messages. Each request repeats the ones before it."""
+"""Turn an external agent's requests, which each repeat the earlier ones, into messages."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ class TranscriptReader:
         return UserMessage(content=text)
 
     def new_messages(self, body: Json) -> list[UserMessage | ToolResult]:
-        """What the model is told in this request for the first time."""
+        """Return what the model is told in this request for the first time."""
         heard: list[UserMessage | ToolResult] = []
         times = Counter[int]()
         for role, call_id, text in said(body):
@@ -44,7 +44,7 @@ class TranscriptReader:
 
 
 def said(body: Json) -> Iterator[tuple[object, str, str]]:
-    """The role, the tool call that it answers and the text of all but the model's own words."""
+    """Yield the role, tool call id and text of each message that the model did not write."""
     system = {"role": "system", "content": body.get("system") or body.get("instructions")}
     for turn in [system, *blocks(body.get("messages") or body.get("input"))]:
         role, call_id = turn.get("role", "user"), turn.get("tool_call_id") or turn.get("call_id")

@@ -21,7 +21,7 @@ INSTRUCTION_FILES = ("instructions.md", "claude.md", "agents.md")
 
 
 def entries(root: Path, prefix: str = "") -> Iterator[tuple[str, os.stat_result]]:
-    """Everything but folders, by path. A folder appears only if it is too deep to enter."""
+    """Yield every entry by path. A folder is yielded only if it is too deep to enter."""
     # The agent may have taken its own rights away.
     if not os.access(root / prefix, os.R_OK | os.X_OK):
         (root / prefix).chmod(stat.S_IRWXU)
@@ -39,7 +39,7 @@ def plain_files(root: Path) -> dict[str, os.stat_result]:
 
 
 def open_file(root: Path, path: str) -> BinaryIO:
-    """`path` must come from `plain_files`."""
+    """Open a file whatever its mode. `path` must come from `plain_files`."""
     if not os.access(root / path, os.R_OK):
         (root / path).chmod(stat.S_IRUSR | stat.S_IWUSR)
     return (root / path).open("rb")
@@ -77,14 +77,14 @@ def new(target: Path) -> Iterator[Path]:
 
 
 def copy(source: Path, target: Path) -> None:
-    """Plain files only, with no mode kept but "executable". The target appears whole."""
+    """Copy the plain files, keeping no mode but "executable". The target appears all at once."""
     with new(target) as partial:
         for path, status in plain_files(source).items():
             write(partial, path, read(source, path), bool(status.st_mode & stat.S_IXUSR))
 
 
 def flush(root: Path) -> None:
-    """After a power cut, files that were not flushed can be there but empty."""
+    """Write the files through to the disk, so that a power cut cannot leave them empty."""
     for path in plain_files(root):
         with open_file(root, path) as file:
             os.fsync(file.fileno())
@@ -97,7 +97,7 @@ def write(root: Path, path: str, content: bytes, executable: bool = False) -> No
 
 
 def instructions(root: Path) -> dict[str, str]:
-    """The files that an agent is given without asking."""
+    """Return the files that are put in the agent's prompt."""
     found = (path for path in plain_files(root) if path.lower() in INSTRUCTION_FILES)
     return {path: read(root, path).decode("utf-8-sig", errors="replace") for path in found}
 

@@ -39,7 +39,7 @@ class Server(BaseModel):
 
 
 class Settings(BaseModel):
-    """Other keys are left out: they could name another model or provider."""
+    """The keys that are read from a settings file. Others could name another model."""
 
     hooks: dict[str, list[HookGroup]] = {}
     mcpServers: dict[str, Server] = {}
@@ -58,7 +58,7 @@ class AgentConfig:
         return Settings(hooks=self.hooks).model_dump_json(include={"hooks"}, exclude_none=True)
 
     def commands(self) -> list[tuple[str, str]]:
-        """Each hook's event and shell command."""
+        """Return each hook's event and shell command."""
         return [
             (event, hook.command)
             for event, groups in self.hooks.items()
@@ -73,7 +73,7 @@ class AgentConfig:
 
 
 def read(root: Path, inside: str) -> AgentConfig:
-    """`inside` is where the agent sees the inventory."""
+    """Read an inventory's skills, hooks and servers. `inside` is its path in the sandbox."""
     paths = inventory.plain_files(root)
     hooks: dict[str, list[HookGroup]] = {}
     for path in sorted(paths.keys() & HOOK_FILES):

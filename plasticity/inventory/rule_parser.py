@@ -1,4 +1,4 @@
-"""An inventory as rules that can be removed one by one: pieces of Markdown, skills and files."""
+"""Split an inventory into rules that can be removed: pieces of Markdown, skills and files."""
 
 import hashlib
 import math
@@ -61,7 +61,7 @@ def split(texts: Mapping[str, str], by_section: bool = False) -> list[Rule]:
 
 @lru_cache(maxsize=64)
 def pieces(path: str, text: str, by_section: bool) -> list[Rule]:
-    """List items and paragraphs, with any code that follows them. A heading alone is no rule."""
+    """Split Markdown into list items and paragraphs, each with any code that follows it."""
     lines = LINE.findall(text)
     starts: list[tuple[int, bool]] = []
     for token in MarkdownIt().parse(text.removeprefix("\ufeff")):
@@ -99,7 +99,7 @@ def copy_without(source: Path, target: Path, removed: Collection[int], by_sectio
 
 
 def restatements(rules: Sequence[Rule]) -> Iterator[tuple[Rule, Rule]]:
-    """Pairs with nearly the same words. Those that many rules share count for little."""
+    """Yield pairs of rules with nearly the same words. Common words count for little."""
     prose = [rule for rule in rules if rule.lines][:MOST_COMPARED]
     words = [set(re.findall(r"\w+", rule.text.casefold())) for rule in prose]
     counts = Counter(word for each in words for word in each)

@@ -32,7 +32,7 @@ class EditorRole:
         return self.workspace.briefing
 
     def run(self, tool: str, argument: str) -> Output:
-        """A command that a kill cut short is undone first, so that it takes effect only once."""
+        """Run a command. If a kill cut it short, undo it first, so that it takes effect once."""
         turns, edited = self.conversation.turns, self.workspace.mounts[0]
         before = self.workspace.folder / f"before_{len(turns)}_{len(turns[-1].results)}"
         if before.exists():

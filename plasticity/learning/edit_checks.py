@@ -1,4 +1,4 @@
-"""What a selection rule asks of an edit before any trial: its format, its scope, and no leak."""
+"""Check an edit before any trial: its format, its scope, and that it leaks no answer."""
 
 import re
 from collections.abc import Iterator

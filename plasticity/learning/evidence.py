@@ -1,4 +1,4 @@
-"""All that reflection may see: one checkpoint's training episodes, earlier attempts and rounds."""
+"""Write what reflection may see: training episodes, earlier attempts and earlier rounds."""
 
 import json
 from collections import Counter
@@ -26,7 +26,7 @@ SHOWN_TRIALS = 12
 def write(
     target: Path, training: Sequence[Path], attempts: Sequence[Path], rounds: Sequence[Round]
 ) -> None:
-    """`training` and `attempts` are journals. An episode that a fault left open is left out."""
+    """Write the evidence from those journals. An episode that faulted is left out."""
     with files.new_folder(target) as root:
         games = [write_game(root, journal.read(path)) for path in training if journal.ending(path)]
         save(root / "summary.md", render("summary", games=games))
@@ -70,7 +70,7 @@ def write_game(root: Path, events: list[Event]) -> dict[str, object]:
 
 
 def transcript(events: list[Event]) -> str:
-    """The conversation as text, without the model's thinking."""
+    """Return the conversation as text, without the model's thinking."""
     parts = []
     for event in events:
         match event:

@@ -1,4 +1,4 @@
-"""Is an edited inventory fit to keep? Structure, indexes, loading, self-checks and hooks."""
+"""Check that an edited inventory is fit to keep: structure, indexes, code and hooks."""
 
 import json
 import shlex

@@ -21,7 +21,7 @@ ACCOUNT = Account(run_id="doctor", checkpoint=0, purpose=Purpose.EVAL, episode="
 
 
 def try_tool_call(model: ModelSettings, effort: Effort | None, budget_usd: float) -> str:
-    """Says what was billed, also when it fails."""
+    """Ask the model for one tool call, and say what was billed, even if it fails."""
     least = {"max_output_tokens": min(model.max_output_tokens, MAX_OUTPUT_TOKENS), "retries": 0}
     model = model.model_copy(update=least)
     tariff = prices.find_tariff(model, APIS[model.api].headers(api_key(model)))

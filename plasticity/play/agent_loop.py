@@ -57,15 +57,15 @@ class Role(Protocol):
     settings: RoleSettings
 
     def briefing(self) -> str:
-        """The first message of a conversation: the task as it stands now."""
+        """Return the first message of a conversation: the task as it stands now."""
 
     def run(self, tool: str, argument: str) -> Output: ...
 
     def ending(self) -> EndReason | None:
-        """Why the conversation is over, if it is."""
+        """Return the reason that the conversation is over, or None."""
 
     def notice(self) -> str:
-        """What the model is told before its next call."""
+        """Return what the model is told before its next call."""
 
 
 class AgentLoop:
@@ -167,7 +167,7 @@ class AgentLoop:
         self.record(UserMessage(content=content, new_conversation=True))
 
     def _refuse_full_context(self) -> None:
-        """For servers that cut a long prompt silently instead of refusing it."""
+        """Raise an error if the prompt is too long, as some servers would silently cut it."""
         model = self.client.model
         used = 0
         for message in self.messages:
@@ -197,7 +197,7 @@ class AgentLoop:
 
 
 def joined(messages: Sequence[Message]) -> list[Message]:
-    """Notices ride on the message before them.
+    """Join each notice to the message before it.
 
     Some servers refuse two user turns in a row, and others drop the model's thinking when a
     user turn comes between a tool result and the next call.

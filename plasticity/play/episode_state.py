@@ -24,7 +24,7 @@ MOST_USED = 500
 
 
 def actor_mounts(environment: Environment, game: Game, work: Path, root: Path) -> list[Mount]:
-    """Commands begin in the first. A working folder that a stop left behind is kept."""
+    """Return the actor's folders, the working one first. After a stop, its files are kept."""
     mounts = [Mount("SCRATCH", work / "scratch", writable=True), Mount("INVENTORY", root)]
     if not environment.traits.has_workspace:
         return mounts
@@ -87,7 +87,7 @@ class EpisodeState:
         )
 
     def submit(self, action: str) -> Move:
-        """Every action ends here, whichever tool sent it."""
+        """Play an action and journal it. Every tool that can act goes through here."""
         try:
             move = game_api.act(self.game, action)
         except IllegalAction:

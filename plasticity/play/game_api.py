@@ -13,7 +13,7 @@ MAX_ACTION_LENGTH = 10_000
 
 
 def shell_commands(environment: Environment) -> dict[str, str]:
-    """`game submit_action c3` in the shell is `submit_action("c3")` in Python."""
+    """Map each shell command to its function. `game NAME ARGS` calls the function NAME."""
     return {"game": ""} | (
         {environment.traits.command: "submit_action"} if environment.traits.command else {}
     )

@@ -1,4 +1,4 @@
-"""One question to the judge model. It is metered, and never paid for twice."""
+"""Ask the judge model one question. The call is metered, and never paid for twice."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Prompts are templates, which fail on a missing variable."""
+"""Render the prompts from templates, which fail on a missing variable."""
 
 import jinja2
 

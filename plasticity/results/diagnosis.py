@@ -1,4 +1,4 @@
-"""What a diagnosis shows of each lineage, and what that suggests: enforce, rewrite or delete."""
+"""Each lineage's diagnosis, with suggestions to enforce, rewrite or delete a rule."""
 
 import ast
 from collections.abc import Iterator
@@ -131,7 +131,7 @@ def falling_reuse(db: Database, run_id: str, inventories: Inventories) -> Iterat
 
 
 def idle_code(db: Database, run_id: str, inventories: Inventories) -> Iterator[Suggestion]:
-    """Only of files that were traced, and over the checkpoints at which they were as they are."""
+    """Suggest deleting functions that have not run since their file last changed."""
     for path, source in inventories[max(inventories)].items():
         changed = [t + 1 for t, held in inventories.items() if held.get(path) != source]
         since, is_code = max(changed, default=0), path.endswith(".py")

@@ -1,4 +1,4 @@
-"""A published game's row, turned back into what its environment can replay or write down."""
+"""Turn a row of the view `games` back into a game that can be replayed or written down."""
 
 import json
 import re
@@ -42,7 +42,7 @@ def environment_of(run: Run) -> Environment:
 
 
 def file_name(text: str) -> str:
-    """Imported identifiers can hold anything, and must not choose where a file goes."""
+    """Make an identifier safe as a file name. An imported one can hold anything."""
     return re.sub(r"[^A-Za-z0-9_.-]|^\.", "_", text)[:200]
 
 

@@ -19,7 +19,7 @@ URGENCY = {Purpose.TRAIN: 0, Purpose.REFLECT: 1, Purpose.REVIEW: 1, Purpose.TRIA
 
 class ConcurrencyLimit:
     def __init__(self, count: int, stop: StopSignal, shared: Sequence[Path] = ()) -> None:
-        """`shared` has a lock file for each slot, when other processes draw on them too."""
+        """Allow `count` at once. If other processes share them, `shared` has a lock for each."""
         self._free, self._stop, self._shared = count, stop, shared
         self._seeking = threading.Lock()
         self._lock = threading.Lock()
@@ -28,7 +28,7 @@ class ConcurrencyLimit:
 
     @contextmanager
     def held_by(self, account: Account) -> Iterator[None]:
-        """Earlier checkpoints go first, so that a stop leaves whole checkpoints behind."""
+        """Wait for a slot. Earlier checkpoints go first, so that a stop leaves whole ones."""
         turn = threading.Event()
         with self._lock:
             rank = (account.checkpoint, URGENCY.get(account.purpose, 2), next(self._arrivals))

@@ -85,7 +85,7 @@ class Runtime:
                 lock.unlink(missing_ok=True)
 
     def limit_to(self, usd: float | None) -> float:
-        """Spend no more than that from now on, workers included. Returns what may be spent."""
+        """Limit further spending, by workers too, to `usd`. Return what may still be spent."""
         left = self.ledger.limit_to(usd)
         if self.ledger.is_limited:
             self.lease = self.lease.model_copy(update={"limit_usd": self.ledger.budget_usd})
@@ -104,7 +104,7 @@ class Runtime:
         return self.agent(self.study.runs()[run_id])
 
     def judge(self) -> Client:
-        """All lineages have one judge: the study's own, or else its first condition's model."""
+        """Return the judge's client: the study's [judge], or else its first condition's model."""
         return self._client(JUDGE if self.study.judge else next(iter(self.study.conditions)))
 
     def _client(self, name: str) -> Client:
@@ -121,7 +121,7 @@ class Runtime:
 
 
 def allow_descriptors(concurrency: int) -> None:
-    """Each episode holds a dozen, and the usual soft limit is 256 or 1,024."""
+    """Raise the limit on open files. Each episode holds about a dozen."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = max(soft, 256 + 16 * concurrency)
     with suppress(ValueError):
@@ -131,7 +131,7 @@ def allow_descriptors(concurrency: int) -> None:
 
 
 def open_at(path: str | Path) -> Runtime | None:
-    """The study, if this process is its coordinator."""
+    """Return the open study at that path, if this process is its coordinator."""
     return _open.get(Path(path).resolve())
 
 

@@ -1,4 +1,4 @@
-"""One coordinator's time in a study folder, as its workers in other processes see it."""
+"""The lease that tells workers which run owns the folder, and how they tell it to stop."""
 
 import threading
 import uuid
@@ -69,7 +69,7 @@ def tell_stop(folder: Folder, lease: RunLease, reason: PlasticityError) -> None:
 
 @contextmanager
 def listening(folder: Folder, lease: RunLease, stop: StopSignal) -> Iterator[None]:
-    """Stop this process when any other of the run stops."""
+    """Stop this process when any other process of the run stops."""
     over = threading.Event()
 
     def listen() -> None:
@@ -88,7 +88,7 @@ def listening(folder: Folder, lease: RunLease, stop: StopSignal) -> Iterator[Non
 
 
 def stops(folder: Folder, lease: RunLease) -> list[PlasticityError]:
-    """Why other processes stopped, the earliest first."""
+    """Return the reasons that other processes stopped, the earliest first."""
     paths = {kind: path for kind in REASONS if (path := stop_file(folder, lease, kind)).exists()}
     in_order = sorted(paths, key=lambda kind: paths[kind].stat().st_mtime_ns)
     return [kind(paths[kind].read_text(encoding="utf-8")) for kind in in_order]

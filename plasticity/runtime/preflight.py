@@ -72,7 +72,7 @@ def sandbox_policy(study: Study, sandboxed: bool = True) -> backends.SandboxPoli
 
 
 def check_given(study: Study, records: Sequence[Path] = (), is_new: bool = True) -> None:
-    """What the agent is given must exist, and hold no right answers and none of the records."""
+    """Check that the agent's folders exist, and hold no right answers and no records."""
     for shared in study.sandbox_folders:
         if not Path(shared).is_dir():
             raise BadInput(

@@ -17,7 +17,7 @@ PATIENCE_S = 2
 
 
 def verify(folder: Path, probe_on_workers: Callable[[str], int]) -> None:
-    """`probe_on_workers` has workers call `probe`, and says how many did."""
+    """Test the folder. `probe_on_workers` has workers call `probe`, and returns how many did."""
     nearest = next(path for path in (folder, *folder.parents) if path.is_dir())
     with tempfile.TemporaryDirectory(prefix=".plasticity-", dir=nearest) as name:
         root, over = Path(name), threading.Event()
@@ -44,7 +44,7 @@ def answer(root: Path, over: threading.Event) -> None:
 
 
 def probe(folder: str) -> None:
-    """A worker's half of the test."""
+    """Run a worker's half of the test."""
     root, me, host = Path(folder), uuid.uuid4().hex, socket.gethostname()
     if not (root / "held").exists():
         raise BadInput(f"{host} does not see {root.parent}. Mount it there at the same path.")

@@ -34,7 +34,7 @@ def join(path: str, fetch_keys: Callable[[Study], None] | None = None) -> Runtim
 
 
 def close_after_lease(runtime: Runtime, cleanup: ExitStack) -> None:
-    """Once the coordinator is gone nothing new is sent, but what is paid for is waited for."""
+    """Once the coordinator is gone, stop sending, wait for calls in flight, and close."""
     with cleanup, lease.listening(runtime.folder, runtime.lease, runtime.stop):
         while is_on(runtime):
             time.sleep(lease.WATCH_S)

@@ -121,7 +121,7 @@ class SandboxPolicy:
         return [*arguments, "--remount-ro", "/dev", "--remount-ro", "/"]
 
     def _shared_folders(self) -> list[str]:
-        """A virtual environment is of no use without the Python that it was made from."""
+        """Return the shared folders, with the Python that a virtual environment needs."""
         pythons = [Path(folder, "bin/python") for folder in self.shared]
         homes = {python.resolve().parents[1] for python in pythons if python.is_symlink()}
         return [*map(str, sorted(homes - {Path("/usr")})), *self.shared]
@@ -146,7 +146,7 @@ class SandboxPolicy:
 
 @cache
 def system_mounts() -> list[str]:
-    """System programs and a bare Python. Installed packages, this one among them, are hidden."""
+    """Return the mounts for system programs and a Python with no installed packages."""
     shown = {Path("/usr", folder): Path("/usr", folder) for folder in SYSTEM_FOLDERS}
     arguments = []
     for top in (Path("/", folder) for folder in SYSTEM_FOLDERS):
@@ -170,13 +170,13 @@ def system_mounts() -> list[str]:
 
 
 def refuse_without_bubblewrap(subject: str) -> None:
-    """For what needs its own network and its own paths, which only bubblewrap gives."""
+    """Raise BadInput unless bubblewrap works. Only it gives a private network and paths."""
     if said := problem() if NATIVE is Isolation.BUBBLEWRAP else "this machine is not Linux.":
         raise BadInput(f"{subject} runs only inside bubblewrap, and {said}")
 
 
 def problem() -> str | None:
-    """Why this machine cannot confine code, and how to mend it. None if it can."""
+    """Say why this machine cannot confine code and how to fix that, or return None."""
     if NATIVE is Isolation.BUBBLEWRAP and not shutil.which("bwrap"):
         return MISSING
     policy = SandboxPolicy(NATIVE)

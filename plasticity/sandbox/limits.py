@@ -55,7 +55,7 @@ def process_tree(process: Process) -> list[psutil.Process]:
 
 
 def children(pid: int) -> list[int]:
-    """Processes and their threads may end while they are read."""
+    """List a process's children, which may end while they are being read."""
     found: list[int] = []
     with suppress(OSError):
         for thread in Path(f"/proc/{pid}/task").iterdir():
@@ -80,7 +80,7 @@ def kill(process: Process) -> None:
 
 
 def exceeded_limit(process: Process, writable: Iterable[Path]) -> str | None:
-    """The limit that a running command has passed, if any."""
+    """Name the limit that a running command has exceeded, if any."""
     members = process_tree(process)
     if len(members) > PROCESSES:
         return f"it started more than {PROCESSES} processes"

@@ -53,7 +53,7 @@ def moves(events: Iterable[Event]) -> list[Move]:
 
 
 class Journal:
-    """The writing end. Only the episode's one owner may open it."""
+    """A journal that is open for writing. Only the episode's one owner may open it."""
 
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)

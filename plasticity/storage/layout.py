@@ -43,7 +43,7 @@ class Folder:
 
     @property
     def flow_run_file(self) -> Path:
-        """Names the last Prefect run that coordinated here."""
+        """The file that names the last Prefect run that coordinated here."""
         return self.root / ".running" / "flow_run.json"
 
     def lock(self, name: str) -> Path:
@@ -84,11 +84,11 @@ class Folder:
         return self.lineage(checkpoint.run_id) / kind / f"{checkpoint.number:03}"
 
     def goal_met(self, run_id: str) -> Path:
-        """Holds the reason, once the stopping rule has ended a lineage."""
+        """The file that holds the reason, once the stopping rule has ended a lineage."""
         return self.lineage(run_id) / "goal.txt"
 
     def findings(self, table: str, run_id: str, name: str) -> Path:
-        """Rows of a landed table, one on each line."""
+        """A file with rows for one of the database's tables, one on each line."""
         return self.lineage(run_id) / "findings" / table / f"{name}.jsonl"
 
     def completed(self, run_id: str) -> list[Checkpoint]:
@@ -102,7 +102,7 @@ class Folder:
         return self.lineage(run_id) / "journals" / f"{name}.jsonl"
 
     def work(self, account: "Account") -> Path:
-        """What an unfinished episode or attempt has written so far."""
+        """The folder with what an unfinished episode or attempt has written so far."""
         return self.lineage(account.run_id) / "work" / account.episode
 
     def draw(self, name: str) -> Path:

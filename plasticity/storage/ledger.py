@@ -44,7 +44,7 @@ class Totals:
 
     @property
     def committed_usd(self) -> float:
-        """What counts against the cap."""
+        """The amount that counts against the cap."""
         reserved = sum(reservation.reserved_usd for reservation in self.open.values())
         return self.billed_usd + self.unanswered_usd + reserved
 
@@ -128,14 +128,14 @@ class Ledger:
             stop.sleep(max(wait_s, POLL_S))
 
     def settle(self, settlement: Settlement) -> None:
-        """Settling twice is harmless, so a resume can settle whatever its journal shows."""
+        """Record how a call ended. Doing it twice is harmless, so a resume can repeat it."""
         with self._locked() as (totals, new):
             if settlement.call_id in totals.open:
                 new.append(settlement)
 
     @contextmanager
     def _locked(self) -> Iterator[tuple[Totals, list[Entry]]]:
-        """Yields the totals, and a list for new entries. Those are on the disk when it ends."""
+        """Lock the file, and yield the totals with a list for entries to append."""
         new: list[Entry] = []
         with self._threads, locks.exclusive(self.path) as file:
             # Every call passes here twice, so the file that is locked is also the one read.

@@ -41,7 +41,7 @@ class Manifest(Record):
     versions: dict[str, list[str]] = {}
 
     def lineage_row(self, run_id: str) -> dict[str, object]:
-        """A row of `landed.lineages`, saved so that reading needs no environment's code."""
+        """Return a lineage's row, which is saved so that reading needs no environment's code."""
         study, environment = self.study, self.study.environment
         name = study.runs()[run_id]
         condition, table = study.conditions[name], environment.model_dump()
@@ -133,7 +133,7 @@ def refuse_changes(frozen: Study, wanted: Study, folder: Folder) -> None:
 
 
 def results_settings(study: Study) -> Iterator[tuple[str, object]]:
-    """Every setting that could alter a result, by name."""
+    """Yield every setting that could alter a result, by name."""
     table = study.model_dump()
     sections = {"": table, "environment.": table.pop("environment")}
     # The user's files may move. What they hold is compared by fingerprint.

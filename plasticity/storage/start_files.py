@@ -12,7 +12,7 @@ PERSONAL = (".env", "settings.local.json", ".credentials.json", "auth.json")
 
 
 def read(start_from: str | list[str]) -> dict[str, Path]:
-    """Each file by its path in the inventory. What a list names keeps its own name there."""
+    """Return the files by their paths in the inventory. Those in a list keep their names."""
     if isinstance(start_from, str):
         return within_limits(walk(Path(start_from)), start_from)
     found: dict[str, Path] = {}
@@ -23,7 +23,7 @@ def read(start_from: str | list[str]) -> dict[str, Path]:
 
 
 def walk(source: Path) -> dict[str, Path]:
-    """These files are the user's, so links are followed."""
+    """List a file or folder. These files are the user's, so links are followed."""
     if source.is_file():
         known = source.name.lower() in inventory.INSTRUCTION_FILES
         found = {source.name if known else inventory.INSTRUCTION_FILES[0]: source}
@@ -55,7 +55,7 @@ def within_limits(found: dict[str, Path], source: str) -> dict[str, Path]:
 
 
 def refuse_answers(source: Path, answers: list[Path]) -> None:
-    """The agent reads all of a folder that it is given."""
+    """Refuse to give the agent a folder that holds right answers."""
     for path in answers:
         if path.is_relative_to(source):
             raise BadInput(
@@ -71,7 +71,7 @@ def keep(start_from: str | list[str], folder: Folder) -> None:
 
 
 def has_changed(start_from: str | list[str], folder: Folder) -> bool:
-    """Whether the user's files differ from the copy. Files that are gone say nothing."""
+    """Return True if the user's files differ from the copy, and False if they are gone."""
     try:
         now, was = read(start_from), walk(folder.start)
     except BadInput:

@@ -98,7 +98,7 @@ def has_changed(db: Database, source: str, text: str) -> bool:
 
 
 def listed(directory: Path) -> list[str]:
-    """Hidden names are writes that are still under way."""
+    """List a folder without its hidden names, which are writes that are still under way."""
     found = os.scandir(directory) if directory.exists() else ()
     return sorted(entry.name for entry in found if not entry.name.startswith("."))
 
@@ -119,7 +119,7 @@ def load_journals(db: Database, folder: Folder, run_ids: list[str]) -> None:
 
 
 def load_ledger(db: Database, folder: Folder) -> bool:
-    """Lands one batch, and says whether there was any."""
+    """Load one batch of the ledger, and return False if there was none."""
     offset = int(reached(db, "ledger") or 0)
     lines = files.whole_lines(folder.ledger, offset)
     batch = [line for _, line in zip(range(LEDGER_LINES_AT_ONCE), lines, strict=False)]
@@ -161,7 +161,7 @@ def new_items(db: Database, folder: Folder, game: str) -> Iterator[Row]:
 
 
 def load_findings(db: Database, folder: Folder, run_ids: list[str], table: str) -> None:
-    """Unlike a journal, a file of findings can be replaced, so its time is part of its name."""
+    """Load a table's files. Each can be replaced, so it is known by its name and time."""
     present = {}
     for run_id in run_ids:
         directory = folder.findings(table, run_id, "_").parent

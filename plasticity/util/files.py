@@ -14,7 +14,7 @@ TAIL_BLOCK = 1 << 16
 
 
 def write_whole(path: Path, text: str) -> None:
-    """Readers see the old file or the new one, never a part."""
+    """Replace a file so that readers see the old one or the new one, never a part."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex}")
     with partial.open("w", encoding="utf-8") as file:
@@ -25,7 +25,7 @@ def write_whole(path: Path, text: str) -> None:
 
 
 def digest(named: Iterable[tuple[str, bytes]], start: str = "") -> str:
-    """One hash for some files' names and contents."""
+    """Return one hash for some files' names and contents."""
     total = hashlib.sha256(start.encode())
     for name, content in named:
         total.update(os.fsencode(name) + hashlib.sha256(content).digest())
@@ -76,7 +76,7 @@ def flush(path: Path) -> None:
 
 
 def whole_lines(path: Path, offset: int = 0) -> Iterator[bytes]:
-    """The lines from `offset` on, without a last one that is still, or was never, finished."""
+    """Yield the lines from `offset` on, without a last one that is unfinished."""
     if not path.exists():
         return
     with path.open("rb") as file:
@@ -94,7 +94,7 @@ def cut_to(path: Path, size: int) -> None:
 
 
 def last_line(path: Path) -> bytes:
-    """The last whole line, or nothing."""
+    """Return the last whole line, or nothing."""
     with path.open("rb") as file:
         start, tail = file.seek(0, os.SEEK_END), b""
         while start and tail.count(b"\n") < 2:

@@ -17,7 +17,7 @@ CLAIM_ATTEMPTS = 6
 
 
 def exclusive(path: Path) -> BinaryIO:
-    """The file itself, locked until it is closed."""
+    """Open the file and lock it. Closing it releases the lock."""
     file = path.open("a+b")
     fcntl.flock(file, fcntl.LOCK_EX)
     return file
@@ -34,7 +34,7 @@ def attempt(path: Path, kind: int) -> BinaryIO | None:
 
 
 def is_held(path: Path) -> bool:
-    """The test takes a shared lock, so that two who test do not see each other."""
+    """Return True if it is locked. Two such tests at once do not see each other."""
     if not path.exists():
         return False
     if file := attempt(path, fcntl.LOCK_SH):
@@ -43,7 +43,7 @@ def is_held(path: Path) -> bool:
 
 
 def claim(path: Path) -> BinaryIO | None:
-    """Take it unless another holds it. One who only tests it is soon gone, and is waited for."""
+    """Lock the file, or return None if it stays locked for longer than a test takes."""
     for _ in range(CLAIM_ATTEMPTS):
         if file := attempt(path, fcntl.LOCK_EX):
             return file

@@ -44,7 +44,7 @@ def column_name(cell: str) -> str:
 
 
 def read_table(path: Path, needed: Collection[str] = (), sheet: str | None = None) -> Table:
-    """The header is the first row with the needed columns. Errors do not name the file."""
+    """Read the table whose header has the needed columns. Errors do not name the file."""
     try:
         if path.stat().st_size > MAX_BYTES:
             raise BadInput(f"the file is larger than {MAX_BYTES // 10**6} MB")
@@ -73,7 +73,7 @@ def read_table(path: Path, needed: Collection[str] = (), sheet: str | None = Non
 
 
 def header_rank(top: Sequence[list[str]], needed: Collection[str]) -> tuple[int, int, int]:
-    """How well some first rows make a table: needed columns, even rows, and the header's place."""
+    """Rate some first rows as a table, by needed columns, even rows and the header's place."""
     widths = Counter(len(cells) for cells in top if len(cells) > 1 and any(cells))
     width, even = widths.most_common(1)[0] if widths else (1, 0)
     filled = [sum(bool(cell.strip()) for cell in cells) for cells in top]
@@ -155,7 +155,7 @@ def from_workbook(path: Path, needed: Collection[str], sheet: str | None) -> Tab
 
 
 def as_text(cell: object) -> str:
-    """A workbook keeps every number as a float, so 7 must not become 7.0."""
+    """Turn a cell into text. A workbook keeps 7 as a float, which must not become 7.0."""
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     if isinstance(cell, bool | list | dict):
@@ -201,7 +201,7 @@ def digits(cell: str) -> str:
 
 
 def decimal_mark(cells: Iterable[tuple[int, str, str]], counts: Collection[str] = ()) -> str:
-    """1,234 means one thing in London and another in Paris, so other cells have to decide.
+    """Work out from all the cells whether decimals are marked by a point or a comma.
 
     Each cell comes with its line and column. The columns in `counts` hold whole numbers.
     """
@@ -226,7 +226,7 @@ def decimal_mark(cells: Iterable[tuple[int, str, str]], counts: Collection[str] 
 
 
 def number(cell: str, mark: str = ".") -> float:
-    """NaN if the cell holds none."""
+    """Read the number in a cell, or return NaN if it holds none."""
     try:
         value = float(digits(cell).replace("," if mark == "." else ".", "").replace(",", "."))
     except ValueError:
@@ -236,7 +236,7 @@ def number(cell: str, mark: str = ".") -> float:
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     def inert(cell: object) -> object:
-        """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+        """Put an apostrophe before text that a spreadsheet would run as a formula."""
         risky = isinstance(cell, str) and re.match(r"\s*[=+@-]|[\t\r]", cell)
         return f"'{cell}" if risky else cell
 

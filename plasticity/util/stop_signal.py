@@ -14,14 +14,14 @@ GRACE_S = 3.0
 
 class StopSignal:
     def __init__(self, tell: Callable[[PlasticityError], None] | None = None) -> None:
-        """`tell` passes a reason on to the run's other processes."""
+        """Make a signal. `tell` passes a reason on to the run's other processes."""
         self._tell = tell
         self.reason: PlasticityError | None = None
         self._event = threading.Event()
         self._abandon_at = float("inf")
 
     def set(self, reason: PlasticityError) -> None:
-        """The first reason stands: later ones are its consequences."""
+        """Stop the run. The first reason is kept, because later ones are its consequences."""
         self.reason = self.reason or reason
         if isinstance(reason, Interrupted):
             self._abandon_at = min(self._abandon_at, time.monotonic() + GRACE_S)
@@ -34,7 +34,7 @@ class StopSignal:
             raise copy.copy(self.reason)
 
     def check_in_flight(self) -> None:
-        """Only an interruption ends work that is under way. Any other stop lets it finish."""
+        """Raise the reason if work under way must end, which only an interruption asks."""
         if time.monotonic() > self._abandon_at:
             self.check()
 

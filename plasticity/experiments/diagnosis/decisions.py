@@ -1,4 +1,4 @@
-"""Each move of a recorded episode, with whether it failed and the bucket that this falls in."""
+"""Find which moves of a recorded episode failed, and sort the failures into buckets."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import asdict
@@ -46,7 +46,7 @@ class Decision(Record):
 def labelled(
     decision: Decision, relevant: Collection[Rule], covering: Collection[Rule], by: str
 ) -> Decision:
-    """A judge says only which rules bear on a move. Whether they were used, the record says."""
+    """Label a decision from the rules that bear on it. Only the record says if they were used."""
 
     def among(chosen: Collection[Rule], paths: list[str]) -> bool:
         return any(rule.paths.intersection(paths) for rule in chosen)
@@ -79,7 +79,7 @@ def saved(folder: Folder, path: Path) -> Path:
 
 
 def from_the_record(folder: Folder, environment: Environment, path: Path) -> None:
-    """With no judge, every rule counts as bearing on every move."""
+    """Label an episode's moves with no judge, counting every rule as bearing on every move."""
     if saved(folder, path).exists():
         return
     events = journal.read(path)

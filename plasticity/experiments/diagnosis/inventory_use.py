@@ -1,4 +1,4 @@
-"""What of the inventory an episode's record shows to have been read or run before each move."""
+"""Work out from a journal which inventory files were read or run before each move."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -37,7 +37,7 @@ def commands(reply: Reply) -> str:
 
 
 def uses(events: Sequence[Event], texts: Mapping[str, str]) -> Iterator[Use]:
-    """One for each accepted move. A listing shows a file's name but none of its lines."""
+    """Yield what was used before each accepted move. Listing a file does not count as reading."""
     lines = {
         path: distinctive_lines(text)
         for path, text in texts.items()

@@ -1,4 +1,4 @@
-"""A judge model says which rules bear on each move and which cover a failure, and checks itself."""
+"""Have a judge model say which rules bear on each move, and which cover a failure."""
 
 import json
 from functools import partial

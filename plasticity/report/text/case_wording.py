@@ -1,4 +1,4 @@
-"""The findings on a team's own cases, in a buyer's words."""
+"""The results on a team's own cases, as sentences and tables."""
 
 from collections.abc import Iterator
 
@@ -77,7 +77,7 @@ def final_test(test: FinalTest) -> str:
 
 
 def answer(lineage: LineageResult, found: StudyResults) -> Iterator[str]:
-    """The sentences to act on."""
+    """Yield the sentences to act on."""
     if price := price_of_the_gain(lineage):
         yield price
     if lineage.advice:

@@ -7,7 +7,7 @@ from plasticity.results.study import StudyResults
 
 
 def opening(found: StudyResults) -> list[str]:
-    """With one lineage on a team's own cases, its answer is the whole headline."""
+    """Return the headlines. For one lineage on a team's cases, its answer is all of them."""
     alone = len(found.lineages) == 1
     priced = alone and case_wording.price_of_the_gain(found.lineages[0])
     answers = [

@@ -38,7 +38,7 @@ Table = tuple[str, list[str], list[list[str]]]
 
 
 def figure(value: float) -> str:
-    """Never 0 for something that is not: an interval must show which side of zero it is on."""
+    """Format a number. A small one is never rounded to 0, so that its sign stays visible."""
     return f"{value:,.0f}" if abs(value) >= 10 else f"{value + 0.0:.2g}"
 
 
@@ -81,7 +81,7 @@ def p_sat(result: Result) -> str:
 
 
 def verdict(result: Result) -> str:
-    """Before two checkpoints have ended, "no reliable change" would sound like a finding."""
+    """Name the verdict, or say that it is too early if two checkpoints have not ended."""
     return "too early to tell" if result.gain_interval is None else result.verdict
 
 
@@ -106,7 +106,7 @@ def verdict_cells(result: Result) -> list[str]:
 
 
 def outcome(result: Result, simulated: bool) -> str:
-    """What follows an agent's name in a sentence about it."""
+    """Return the words that follow an agent's name in a sentence about its result."""
     if result.gain_points is None or result.gain_interval is None:
         return "has too few finished checkpoints to tell. It needs two."
     low, high = map(figure, result.gain_interval)
@@ -132,7 +132,7 @@ def outcome(result: Result, simulated: bool) -> str:
 
 
 def headlines(found: StudyResults) -> list[str]:
-    """One for each condition."""
+    """Return one sentence for each condition."""
     conditions: dict[str, list[LineageResult]] = defaultdict(list)
     studies = {(lineage.run.study, lineage.run.game) for lineage in found.lineages}
     names = {lineage.run.condition for lineage in found.lineages}
@@ -146,7 +146,7 @@ def headlines(found: StudyResults) -> list[str]:
 
 
 def never_changed(found: StudyResults) -> list[str]:
-    """A control is meant to stay as it is."""
+    """Warn of lineages whose inventory never changed, unless they are controls."""
     idle = [
         each.run.run_id
         for each in found.lineages
