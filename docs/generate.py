@@ -29,6 +29,7 @@ SECTIONS: dict[str, type[BaseModel]] = {
     "model.price": Price,
     "actor": settings.ActorSettings,
     "reflection": settings.ReflectionSettings,
+    "learner": settings.LearnerSettings,
     "harness": settings.HarnessSettings,
     "selection": settings.SelectionSettings,
     "goal": settings.Goal,
@@ -102,7 +103,7 @@ def settings_part() -> Iterator[str]:
     yield "## Settings\n"
     yield "A resume may change the keys marked *. A change to any other is refused by name."
     yield (
-        "`[conditions.NAME]` may override `model`, `actor`, `reflection`, `harness` and"
+        "`[conditions.NAME]` may override `model`, `actor`, `learner`, `reflection`, `harness` and"
         " `selection`."
     )
     yield (

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import polars
 
     from plasticity.core.environment import Environment, Game
+    from plasticity.core.learner import Learner
     from plasticity.core.records import Assessment, Item, Move, Outcome
     from plasticity.core.terms import Split
 
@@ -26,6 +27,7 @@ __all__ = [
     "Game",
     "IllegalAction",
     "Item",
+    "Learner",
     "Move",
     "Outcome",
     "Split",
@@ -39,7 +41,9 @@ def __getattr__(name: str) -> object:
         return import_module("importlib.metadata").version("agent-plasticity")
     if name not in __all__:
         raise AttributeError(f"module 'plasticity' has no attribute {name!r}")
-    return getattr(import_module("plasticity.core.environment"), name)
+    return getattr(
+        import_module(f"plasticity.core.{'learner' if name == 'Learner' else 'environment'}"), name
+    )
 
 
 def query(folder: str | Path, sql: str) -> "polars.DataFrame":

@@ -18,6 +18,7 @@ CREATE TABLE landed.lineages (
     api VARCHAR,
     harness VARCHAR,
     harness_version VARCHAR,
+    learner VARCHAR,
     provider VARCHAR,
     effort VARCHAR,
     reflect_effort VARCHAR,

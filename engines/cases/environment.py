@@ -26,12 +26,16 @@ with no reasons. You can usually answer at once.
 
 - `get_state()` returns a dictionary: `input` (the case's text) and `over`."""
 
+USUAL_TASK = "Give the right answer for the case in the user's message."
+ANSWER_ONLY = "Reply with the answer alone, and no other words."
+
 FEEDBACK_GUIDE = """\
 Each game is one case. Its file has the text and the right answer under `case`, and the actor's \
 answer under `moves`. Where `harm` is given, it is what a mistake on that case costs. Look for the \
 rules behind the mistakes. The same cases will not come again."""
 
 TEMPLATE = """\
+# task = "Say which team should handle the ticket."    # what the agent is asked to do
 # scorer = "label"      # or number, pattern, function or judge
 # The cases are divided for you. To choose the sizes yourself:
 # train = 40            # cases that each round of learning sees
@@ -120,6 +124,7 @@ class Cases(FiniteEnvironment):
         template=TEMPLATE,
         feedback_guide=FEEDBACK_GUIDE,
         usual_calls=1,
+        has_plain_answers=True,
         paths=("file", "function"),
     )
 
@@ -153,10 +158,20 @@ class Cases(FiniteEnvironment):
         return self.loaded.cases
 
     def instructions(self) -> str:
+        return INSTRUCTIONS.format(task=self._with_answers(self.task))
+
+    def chat_instructions(self) -> str:
+        return f"{self._with_answers(self.task or USUAL_TASK)}\n\n{ANSWER_ONLY}"
+
+    def right_answer(self, item: Item) -> str | None:
+        # A pattern describes the right answers, and is not itself one.
+        return None if self.scorer == "pattern" else str(item.data["label"])
+
+    def _with_answers(self, task: str) -> str:
         classes = sorted(name for name, n in self.loaded.classes.items() if n >= LISTED_FROM)
         known = "Known answers:\n" + "\n".join(f"- {name}" for name in classes) if classes else ""
         number = "The answer is one number." if self.scorer == "number" else ""
-        return INSTRUCTIONS.format(task="\n\n".join(filter(None, [self.task, known, number])))
+        return "\n\n".join(filter(None, [task, known, number]))
 
     def start(self, item: Item) -> Game:
         return CaseGame(self, item.data)

@@ -38,7 +38,8 @@ def doctor(study_file: Path | None, out: Path | None, call: bool) -> Iterator[Fi
     if (out or call) and not study_file:
         raise BadInput("--out and --call need a study: plasticity doctor study.toml --call")
     study = load_study(study_file) if study_file else None
-    yield run_check(f"sandbox ({backends.NATIVE})", sandbox)
+    if not study or any(each.needs_sandbox for each in study.conditions.values()):
+        yield run_check(f"sandbox ({backends.NATIVE})", sandbox)
     if study:
         if out and not study.has_workers:
             reason = "the study sets neither dask nor work_pool, so no worker shares it"
@@ -113,7 +114,8 @@ def worker_checks(study: Study, out: Path | None) -> Iterator[Check]:
 def call_checks(study: Study) -> Iterator[Check]:
     tried = []
     for name, each in study.conditions.items():
-        if not each.model.simulated and (each.model, each.actor.effort) not in tried:
-            tried.append((each.model, each.actor.effort))
-            trial = partial(try_tool_call, each.model, each.actor.effort, study.budget_usd)
-            yield f"tool call for {name}", trial
+        if not each.model.simulated and (each.model, each.actor) not in tried:
+            tried.append((each.model, each.actor))
+            actor, subject = each.actor, "tool call" if each.actor.tools else "reply"
+            trial = partial(try_tool_call, each.model, actor.effort, study.budget_usd, actor.tools)
+            yield f"{subject} for {name}", trial

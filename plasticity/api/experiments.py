@@ -56,13 +56,10 @@ def replay(
         raise BadInput(f"--effort takes one of: {', '.join(efforts)}.")
     folder, chosen = Folder(path), []
     for played in checkpoints.completed(path, run_ids, number):
-        if (
-            read_manifest(folder)
-            .study.condition_of(run_id := played[0].run_id)
-            .harness.runs("reflector")
-        ):
+        condition = read_manifest(folder).study.condition_of(run_id := played[0].run_id)
+        if condition.harness.runs("reflector") or not condition.learner.is_reflector:
             raise BadInput(
-                f"{run_id} was reflected on by an outside agent, whose requests are not kept whole."
+                f"Only the built-in reflector can be replayed, and {run_id} did not use it."
             )
         reflected = [each for each in played if folder.inventory(each.next).exists()]
         chosen += reflected if every else reflected[-1:]

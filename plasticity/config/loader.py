@@ -21,6 +21,7 @@ from plasticity.config.settings import (
 )
 from plasticity.core.environment import Environment, environment_class, kinds, nearest
 from plasticity.core.errors import BadInput
+from plasticity.core.learner import file_of
 
 MAX_BYTES = 1_000_000
 BASE_CONDITION = "main"
@@ -145,6 +146,11 @@ def with_defaults(environment: Environment, home: Path, condition: Table) -> Tab
     limits, harness = environment.traits.limits, subtable(condition, "harness")
     selects = subtable(condition, "selection").get("rule", "valid") != "valid"
     agent = CODING_AGENTS.get(str(harness.get("kind")))
+    learner = subtable(condition, "learner")
+    if isinstance(kind := learner.get("kind", "reflector"), str) and file_of(kind):
+        learner = anchored(learner, ["kind"], home)
+    # Only the reflector is shown why an edit was rejected, and only it keeps indexes.
+    attempts = 1 + REPAIRS if selects else limits.reflection_attempts
     defaults = {
         # A coding agent speaks one API.
         "model": {"api": agent.api if agent else "chat"},
@@ -152,11 +158,12 @@ def with_defaults(environment: Environment, home: Path, condition: Table) -> Tab
         "reflection": {
             "max_calls": limits.reflection_calls,
             "tool_timeout_s": limits.reflection_timeout_s,
-            "max_attempts": 1 + REPAIRS if selects else limits.reflection_attempts,
-            "indexes": limits.indexes,
+            "max_attempts": attempts if kind == "reflector" else 1,
+            "indexes": limits.indexes and kind == "reflector",
         },
     }
-    return merged(defaults, condition | {"harness": anchored(harness, HARNESS_PATHS, home)})
+    harness = anchored(harness, HARNESS_PATHS, home)
+    return merged(defaults, condition | {"harness": harness, "learner": learner})
 
 
 def merged(base: Table, override: Table) -> Table:
@@ -169,7 +176,9 @@ def merged(base: Table, override: Table) -> Table:
         if section == "model" and values.get("name", below.get("name")) != below.get("name"):
             # A price belongs to its model. Inheriting it would misprice the other one.
             below = {k: v for k, v in below.items() if k != "price" or "name" not in below}
-        if section == "harness" and values.get("kind", below.get("kind")) != below.get("kind"):
+        if section in ("harness", "learner") and values.get("kind", below.get("kind")) != below.get(
+            "kind"
+        ):
             below = {}
         result[section] = below | values
     return result

@@ -2,13 +2,15 @@
 
 import re
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal, Self
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
 from plasticity.config.prices import Price
 from plasticity.core.environment import Environment, Section, environment_class
+from plasticity.core.learner import Learner, learner_class
 
 Api = Literal["chat", "anthropic", "responses"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
@@ -63,13 +65,17 @@ class ModelSettings(Section):
     )
     base_url: str | None = Field(
         None,
-        description="A resume may change a loopback port. Default: OpenRouter, Anthropic or "
-        "OpenAI, by `api`",
+        description=(
+            "A resume may change a loopback port. Default: OpenRouter, Anthropic or "
+            "OpenAI, by `api`"
+        ),
     )
     api_key_env: str | None = Field(
         None,
-        description="The variable that holds the key. Other hosts get no key unless this is set. "
-        "Default: [by host](money.md)",
+        description=(
+            "The variable that holds the key. Other hosts get no key unless this is set. "
+            "Default: [by host](money.md)"
+        ),
     )
     max_output_tokens: int = Field(
         16_000, ge=1, le=1_000_000, description="For one reply, thinking included"
@@ -77,8 +83,10 @@ class ModelSettings(Section):
     context_tokens: int | None = Field(
         None,
         ge=1_000,
-        description="Start a new conversation before this size, at least 6,000 above "
-        "`max_output_tokens`. Set it for Ollama, which cuts prompts silently",
+        description=(
+            "Start a new conversation before this size, at least 6,000 above "
+            "`max_output_tokens`. Set it for Ollama, which cuts prompts silently"
+        ),
     )
     timeout_s: float = Field(600, gt=0, le=86_400, description="For a whole call")
     retries: int = Field(
@@ -86,6 +94,9 @@ class ModelSettings(Section):
         ge=0,
         le=100,
         description="For a call. An episode that runs out of them is resumed twice more",
+    )
+    temperature: float | None = Field(
+        None, ge=0, le=2, description="Unset, none is sent. An outside agent sets its own"
     )
     price: Price | None = Field(
         None, description="The table below. Default: [looked up](money.md#prices)"
@@ -151,6 +162,10 @@ class RoleSettings(Section):
 
 
 class ActorSettings(RoleSettings):
+    tools: bool = Field(
+        True,
+        description="False: a case is [one chat request](learners.md), and the reply is the answer",
+    )
     strict: bool = Field(
         False,
         description="The paper's rule: no reminder after a reply that calls no tool or is cut off",
@@ -163,8 +178,9 @@ class ReflectionSettings(RoleSettings):
     )
     indexes: bool = Field(
         True,
-        description="False: no tracking files, and no rule that depends on them. Default: by "
-        "environment",
+        description=(
+            "False: no tracking files, and no rule that depends on them. Default: by environment"
+        ),
     )
     max_attempts: int = Field(
         ge=1,
@@ -185,8 +201,10 @@ class HarnessSettings(Section):
     roles: list[Role] | None = Field(
         None,
         min_length=1,
-        description="What the outside program does. Default: both for a coding agent, and the "
-        "actor for a `command`",
+        description=(
+            "What the outside program does. Default: both for a coding agent, and the "
+            "actor for a `command`"
+        ),
     )
     program: str | None = Field(
         None, description="The coding agent's path. Default: found on the `PATH`"
@@ -235,13 +253,16 @@ class SelectionSettings(Section):
     )
     roles: list[Adviser] | None = Field(
         None,
-        description="The proposer's advisers. Default: all three under `published`, and otherwise"
-        " none",
+        description=(
+            "The proposer's advisers. Default: all three under `published`, and otherwise none"
+        ),
     )
     edit_limits: list[Annotated[int, Field(ge=1)]] | None = Field(
         None,
-        description="Kinds of part that each round may change. The last holds from then on. "
-        "Default: `[2, 2, 1]` under `published`",
+        description=(
+            "Kinds of part that each round may change. The last holds from then on. "
+            "Default: `[2, 2, 1]` under `published`"
+        ),
     )
     tasks: int = Field(
         2, ge=1, le=100, description="Training items that `published` tries each edit on"
@@ -268,6 +289,42 @@ class SelectionSettings(Section):
         usual = [2, 2, 1] if self.rule == "published" else []
         limits = usual if self.edit_limits is None else self.edit_limits
         return limits[min(checkpoint, len(limits) - 1)] if limits else None
+
+
+class LearnerSettings(Section):
+    """The method that turns training episodes into the next inventory."""
+
+    kind: str = Field(
+        "reflector",
+        description=(
+            '[The method](learners.md): `"reflector"`, `"history"`, `"none"` or `"file.py:Class"`'
+        ),
+    )
+    max_examples: int | None = Field(
+        None, ge=1, le=1000, description="Solved cases that `history` keeps. Default: 24"
+    )
+
+    @model_validator(mode="after")
+    def _keys_fit_the_kind(self) -> Self:
+        if self.max_examples and self.kind != "history":
+            raise ValueError('max_examples needs kind = "history"')
+        return self
+
+    @property
+    def name(self) -> str:
+        """The kind without any folder, as it is published and compared on a resume."""
+        return Path(self.kind).name
+
+    @property
+    def is_reflector(self) -> bool:
+        return self.kind == "reflector"
+
+    @property
+    def may_call_a_model(self) -> bool:
+        return self.kind not in ("history", "none")
+
+    def create(self) -> Learner:
+        return learner_class(self.kind)(**self.model_dump(exclude={"kind"}, exclude_none=True))
 
 
 class Goal(Section):
@@ -298,6 +355,21 @@ class Condition(Section):
     reflection: ReflectionSettings
     harness: HarnessSettings = HarnessSettings()
     selection: SelectionSettings = SelectionSettings()
+    learner: LearnerSettings = LearnerSettings()
+
+    @property
+    def needs_sandbox(self) -> bool:
+        """Whether anything may run code that a model wrote."""
+        has_advisers = any(map(self.selection.has, get_args(Adviser)))
+        return self.actor.tools or self.learner.may_call_a_model or has_advisers
+
+    @model_validator(mode="after")
+    def _parts_fit_together(self) -> Self:
+        if not self.actor.tools and self.harness.runs("actor"):
+            raise ValueError("actor.tools = false is for the built-in actor, so remove [harness]")
+        if self.reflection.indexes and not self.learner.is_reflector:
+            raise ValueError('only learner.kind = "reflector" can keep reflection.indexes')
+        return self
 
     @model_validator(mode="after")
     def _fits_the_api(self) -> Self:
@@ -321,15 +393,18 @@ class Study(Section):
     name: str = Field(
         min_length=1,
         max_length=60,
-        description="Studies that are reported or published together need different names. "
-        "Default: the kind",
+        description=(
+            "Studies that are reported or published together need different names. "
+            "Default: the kind"
+        ),
     )
     checkpoints: int = Field(
         10,
         ge=0,
         le=500,
-        description="Reflections. Checkpoints 0 to this are played. A resume may raise it, and "
-        "not lower it",
+        description=(
+            "Reflections. Checkpoints 0 to this are played. A resume may raise it, and not lower it"
+        ),
     )
     lineages: int = Field(
         1,
@@ -386,6 +461,16 @@ class Study(Section):
             raise ValueError(
                 f"[goal] needs scores from 0 to 100, and {self.environment.kind} has no upper bound"
             )
+        return self
+
+    @model_validator(mode="after")
+    def _plain_answers_need_cases(self) -> Self:
+        if self.environment.traits.has_plain_answers:
+            return self
+        for condition in self.conditions.values():
+            if not condition.actor.tools or condition.learner.kind == "history":
+                key = 'learner.kind = "history"' if condition.actor.tools else "actor.tools = false"
+                raise ValueError(f'{key} works only with environment.kind = "cases"')
         return self
 
     def models(self) -> dict[str, ModelSettings]:

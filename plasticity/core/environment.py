@@ -59,6 +59,8 @@ class Traits:
     loads_instructions: bool = False
     # Whether the items are the user's own, and so are published only when asked for.
     own_cases: bool = False
+    # Whether an item is a text with one answer, which a plain chat reply can give.
+    has_plain_answers: bool = False
     # Whether episodes have a working folder, $APP, which `Game.write_starting_files` fills.
     has_workspace: bool = False
     # If the work lies in that folder alone: the action that hands it in.
@@ -114,6 +116,11 @@ class Game(ABC):
     def state(self) -> dict[str, JsonValue]:
         """Return the position as the agent's code reads it."""
         return {"view": self.view(), "over": self.outcome() is not None}
+
+    def observation(self) -> str:
+        """Return the item as text, for a learner or for an actor that has no tools."""
+        text = self.state().get("input")
+        return text if isinstance(text, str) else self.view()
 
     def picture(self) -> str:
         """Return the position as the report shows it."""
@@ -209,6 +216,13 @@ class Environment(Section, ABC):
     def fingerprint(self) -> str:
         """Return a hash of the user's files, so that a resume notices an edit."""
         return ""
+
+    def chat_instructions(self) -> str:
+        """Return the system prompt for an actor that has no tools."""
+        return self.instructions()
+
+    def right_answer(self, item: Item) -> str | None:
+        return None
 
     def scaled(self, score: float) -> float:
         """Convert a raw score so that 1 is 100 points. The view `item_scores` does the same."""

@@ -82,7 +82,9 @@ def make_plan(study: Study, pilot: Path | None) -> Plan:
     tariffs = {name: tariff_of(condition.model) for name, condition in study.conditions.items()}
     billed = study.lineages * sum(
         episodes * episode.usd(tariffs[name], condition.model.cache)
-        + study.checkpoints * reflection.usd(tariffs[name], condition.model.cache)
+        + study.checkpoints
+        * condition.learner.may_call_a_model
+        * reflection.usd(tariffs[name], condition.model.cache)
         for name, condition in study.conditions.items()
     )
     trials = advice = 0

@@ -61,7 +61,7 @@ def consult(
             )
             started = Started(**mine.model_dump(), system=system, attempt=attempt)
             workspace = ReflectionWorkspace(started, briefing, folder.work(mine), mounts)
-            with runtime.slots.held_by(mine):
+            with runtime.slots.held_by(mine), log.recording_faults():
                 end_reason = editors.work(agent, workspace, log)
             words = [event.content for event in log.events if isinstance(event, Reply)][-1:]
             ended = Ended(end_reason=end_reason, feedback="".join(words).strip()[:MAX_CHARACTERS])

@@ -9,6 +9,7 @@ from plasticity.config.settings import SelectionSettings
 from plasticity.core.environment import Environment
 from plasticity.core.records import Started
 from plasticity.core.terms import Checkpoint, Split
+from plasticity.inventory import solved_cases
 from plasticity.inventory.agent_config import HOOK_FILES, MCP_FILE
 from plasticity.learning import advisers
 from plasticity.learning.selection.protocol import RULES
@@ -43,9 +44,11 @@ def errors(
     for path, text in written.items():
         old = set(before.get(path, "").splitlines())
         added = "\n".join(line for line in text.splitlines() if line not in old)
-        yield from (
-            f"{path} leaks {leak[:200]}" for leak in leaks(draws.environment, added, quoted)
-        )
+        # Solved cases are meant to quote training items, and trials use other ones.
+        if path != solved_cases.FILE:
+            yield from (
+                f"{path} leaks {leak[:200]}" for leak in leaks(draws.environment, added, quoted)
+            )
 
 
 def kind_of(path: str) -> str:

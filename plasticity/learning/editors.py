@@ -17,8 +17,7 @@ from plasticity.storage.journal import Journal
 
 def work(agent: Agent, workspace: ReflectionWorkspace, log: Journal) -> EndReason:
     run = run_external if agent.condition.harness.runs("reflector") else run_builtin
-    with log.recording_faults():
-        return run(agent, workspace, log)
+    return run(agent, workspace, log)
 
 
 def run_builtin(agent: Agent, workspace: ReflectionWorkspace, log: Journal) -> EndReason:

@@ -1,13 +1,16 @@
 """One attempt to edit the inventory: the learner proposes, and the host validates and freezes."""
 
 import shutil
+from pathlib import Path
 
 from plasticity import inventory
 from plasticity.config.settings import Study
-from plasticity.core.records import Account, Ended, Submitted
+from plasticity.core.learner import blaming
+from plasticity.core.records import Account, Ended, Started, Submitted
 from plasticity.core.terms import Checkpoint, EndReason, Purpose
 from plasticity.inventory import indexes
-from plasticity.learning import advisers, reflector
+from plasticity.learning import advisers
+from plasticity.learning.attempt import Attempt
 from plasticity.learning.validation import Validator
 from plasticity.runtime.context import Runtime
 from plasticity.storage.layout import Folder
@@ -36,12 +39,29 @@ def propose(runtime: Runtime, checkpoint: Checkpoint, attempt: int) -> None:
     with runtime.journal(mine) as log:
         if log.events and isinstance(log.events[-1], Submitted | Ended):
             return
-        edited, draft = folder.work(mine) / "inventory", folder.draft(checkpoint)
-        if not log.events:
-            inventory.copy(draft if draft.exists() else folder.inventory(checkpoint), edited)
-        earlier = [folder.journal(account(checkpoint, n)) for n in range(1, attempt)]
-        end_reason = reflector.reflect(runtime, mine, log, edited, earlier)
-        log.append(Submitted(end_reason=end_reason))
+        settings = runtime.study.condition_of(checkpoint.run_id).learner
+        rejected = [folder.journal(account(checkpoint, n)) for n in range(1, attempt)]
+        step, draft = Attempt(runtime, mine, log, rejected), folder.draft(checkpoint)
+        # The reflector goes on from its journal. Any other learner starts its update again.
+        if not (log.events and settings.is_reflector):
+            inventory.copy(
+                draft if draft.exists() else folder.inventory(checkpoint), step.inventory
+            )
+            copy_state(folder.learner_state(checkpoint), step.state)
+        if not (log.events or settings.is_reflector):
+            log.append(Started(**mine.model_dump(), system="", attempt=attempt))
+        with log.recording_faults(), blaming(settings.kind):
+            settings.create().update(step)
+        inventory.flush(step.inventory)
+        if any(step.state.glob("*")):
+            copy_state(step.state, folder.learner_state(checkpoint.next))
+        log.append(Submitted(end_reason=step.end_reason))
+
+
+def copy_state(source: Path, target: Path) -> None:
+    with files.new_folder(target) as partial:
+        if source.exists():
+            shutil.copytree(source, partial, symlinks=True, dirs_exist_ok=True)
 
 
 def validate(runtime: Runtime, checkpoint: Checkpoint, attempt: int) -> bool:

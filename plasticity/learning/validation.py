@@ -12,7 +12,7 @@ from pathlib import Path
 from plasticity import inventory
 from plasticity.core.environment import Environment
 from plasticity.core.terms import Checkpoint
-from plasticity.inventory import agent_config, indexes
+from plasticity.inventory import agent_config, indexes, solved_cases
 from plasticity.learning import edit_checks
 from plasticity.play import game_api
 from plasticity.play.episode_state import actor_mounts
@@ -156,6 +156,7 @@ def config_errors(practice: Practice, root: Path, start: Path) -> Iterator[str]:
     """Start each hook and MCP server once, apart from those that the user gave."""
     inside = practice.policy.inside(Mount("INVENTORY", root))
     try:
+        solved_cases.read(root)
         new, given = (
             agent_config.read(root, inside),
             agent_config.read(start, inside),

@@ -40,8 +40,14 @@ def body(model: ModelSettings, request: Request) -> Json:
             for tool in request.tools
         ],
         "stream": model.stream,
+        **api.sampling(model),
     }
-    if model.cache and request.one_shot:
+    if model.cache and request.shared_messages:
+        last_shared = turns[request.shared_messages - 1]
+        last_shared["content"] = api.cached_text(
+            request.messages[request.shared_messages - 1].content
+        )
+    elif model.cache and request.one_shot:
         sent["system"] = api.cached_text(request.system)
     elif model.cache:
         sent["cache_control"] = {"type": "ephemeral"}
@@ -67,7 +73,8 @@ def blocks(message: Message) -> list[Json]:
             }
         ]
     if message.content.strip() or message.tool_calls:
-        return list(message.native)
+        # A solved case's answer did not come from the provider, so it has no blocks.
+        return list(message.native) or [{"type": "text", "text": message.content}]
     # The API refuses a turn that is empty or ends in thinking.
     return [*message.native, {"type": "text", "text": "(no reply)"}]
 

@@ -45,6 +45,8 @@ class Request:
     cache_key: str = ""
     # No call is likely to follow, so caching more than the system prompt would only cost extra.
     one_shot: bool = False
+    # With `one_shot`: how many of the first messages other requests begin with too.
+    shared_messages: int = 0
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,10 @@ CUT_OFF = {"message": "the stream ended before the reply did"}
 
 def cached_text(text: str) -> list[Json]:
     return [{"type": "text", "text": text, "cache_control": {"type": "ephemeral"}}]
+
+
+def sampling(model: ModelSettings) -> Json:
+    return {} if model.temperature is None else {"temperature": model.temperature}
 
 
 def bearer(key: str | None) -> dict[str, str]:

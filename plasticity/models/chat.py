@@ -24,6 +24,7 @@ def body(model: ModelSettings, request: Request) -> Json:
         "model": model.name,
         "messages": [{"role": "system", "content": request.system}, *map(wire, request.messages)],
         **limits(model, model.max_output_tokens, model.stream),
+        **api.sampling(model),
         "tools": [
             {
                 "type": "function",
@@ -41,7 +42,8 @@ def body(model: ModelSettings, request: Request) -> Json:
     # Other makers' models cache without being asked.
     if model.cache and any(word in model.name for word in ("anthropic/", "claude")):
         if request.one_shot:
-            sent["messages"][0]["content"] = api.cached_text(request.system)
+            last_shared = sent["messages"][request.shared_messages]
+            last_shared["content"] = api.cached_text(last_shared["content"])
         else:
             sent["cache_control"] = {"type": "ephemeral"}
     if model.cache and (at_openrouter or at_openai):

@@ -33,6 +33,7 @@ def body(model: ModelSettings, request: Request) -> Json:
         "max_output_tokens": model.max_output_tokens,
         "store": False,
         "stream": model.stream,
+        **api.sampling(model),
     }
     if request.effort:
         sent["reasoning"] = {"effort": request.effort, "summary": "auto"}
@@ -52,7 +53,7 @@ def items(message: Message) -> list[Json]:
     # The API refuses reasoning that led to nothing, as in a reply that was cut off.
     while replayed and replayed[-1]["type"] == "reasoning":
         replayed.pop()
-    return replayed or [{"role": "assistant", "content": "(no reply)"}]
+    return replayed or [{"role": "assistant", "content": message.content or "(no reply)"}]
 
 
 def assemble(events: Iterable[Json]) -> Json:

@@ -20,8 +20,10 @@ TOOL = Tool("submit_action", "action", "Submit an action.")
 ACCOUNT = Account(run_id="doctor", checkpoint=0, purpose=Purpose.EVAL, episode="doctor")
 
 
-def try_tool_call(model: ModelSettings, effort: Effort | None, budget_usd: float) -> str:
-    """Ask the model for one tool call, and say what was billed, even if it fails."""
+def try_tool_call(
+    model: ModelSettings, effort: Effort | None, budget_usd: float, tools: bool = True
+) -> str:
+    """Ask the model for one tool call, or a plain reply. Say what was billed, even if it fails."""
     least = {"max_output_tokens": min(model.max_output_tokens, MAX_OUTPUT_TOKENS), "retries": 0}
     model = model.model_copy(update=least)
     tariff = prices.find_tariff(model, APIS[model.api].headers(api_key(model)))
@@ -31,10 +33,16 @@ def try_tool_call(model: ModelSettings, effort: Effort | None, budget_usd: float
         closing(Client(model, tariff, ledger, StopSignal())) as client,
     ):
         try:
-            converse(client, effort)
+            (converse if tools else ask_plainly)(client, effort)
         except PlasticityError as error:
             raise PlasticityError(f"{error} ({bill(ledger)})") from None
         return bill(ledger)
+
+
+def ask_plainly(client: Client, effort: Effort | None) -> None:
+    request = Request("Reply with one word.", (), [UserMessage(content="Say yes.")], effort)
+    if not client.call(ACCOUNT, request, keep=lambda reply: None).content.strip():
+        raise BadInput(f"{client.model.name} gave an empty reply. Try a lower actor.effort.")
 
 
 def converse(client: Client, effort: Effort | None) -> None:
@@ -50,7 +58,8 @@ def converse(client: Client, effort: Effort | None) -> None:
     if not reply.tool_calls:
         raise BadInput(
             f"{client.model.name} answered without a tool call, so it would forfeit its episodes. "
-            "Choose a model that calls tools, or switch that on in its server."
+            "Choose a model that calls tools, or switch that on in its server. For cases, you can "
+            "instead set tools = false under [actor]."
         )
     # Sending the reply back is what tests thinking blocks and their signatures.
     messages += [ToolResult(tool_call_id=call.id, content="Done.") for call in reply.tool_calls]

@@ -44,6 +44,7 @@ def play(agent: Agent, state: EpisodeState) -> EndReason:
         environment=state.environment,
         loaded=inventory.instructions(state.inventory) if traits.loads_instructions else {},
         settings=settings,
+        solved=state.solved_cases(),
         forced=state.episode.variant.must_use_inventory,
     )
     conversation = AgentLoop(state.journal, state.started(system), agent.client)

@@ -5,9 +5,10 @@ from typing import Protocol
 
 from plasticity import inventory
 from plasticity.config.settings import Condition
+from plasticity.core.learner import blaming
 from plasticity.core.records import Ended, Episode, Outcome
 from plasticity.core.terms import LEARNING_PURPOSES, EndReason
-from plasticity.play import builtin_actor, external_actor
+from plasticity.play import builtin_actor, chat_actor, external_actor
 from plasticity.play.episode_state import EpisodeState
 from plasticity.play.grading import EpisodeHost
 from plasticity.runtime.context import Agent, Runtime
@@ -21,6 +22,8 @@ class Actor(Protocol):
 
 
 def actor_for(condition: Condition) -> Actor:
+    if not condition.actor.tools:
+        return chat_actor
     return external_actor if condition.harness.runs("actor") else builtin_actor
 
 
@@ -38,6 +41,8 @@ def play_and_grade(runtime: Runtime, episode: Episode, log: Journal) -> Ended:
     agent, item = runtime.agent(episode.variant.condition), runtime.draws.item(episode.item)
     with closing(runtime.environment.start(item)) as game:
         state = EpisodeState(episode, item, runtime.environment, game, runtime.folder, log)
+        with blaming((learner := agent.condition.learner).kind):
+            state.recalled = learner.create().recall(state.inventory, game.observation())
         end_reason = actor_for(agent.condition).play(agent, state)
         outcome = game.grade(EpisodeHost(runtime, episode)) or Outcome(score=0)
     is_shown = episode.purpose in LEARNING_PURPOSES

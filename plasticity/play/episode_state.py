@@ -7,7 +7,8 @@ from plasticity import inventory
 from plasticity.core.environment import Environment, Game
 from plasticity.core.errors import IllegalAction
 from plasticity.core.records import Acted, Episode, Event, Item, Move, Started
-from plasticity.inventory import indexes
+from plasticity.inventory import indexes, solved_cases
+from plasticity.inventory.solved_cases import SolvedCase
 from plasticity.play import game_api
 from plasticity.prompts import render
 from plasticity.sandbox.backends import Mount
@@ -53,6 +54,8 @@ class EpisodeState:
         self.moves = journal.moves(log.events)
         for move in self.moves:
             game.restore(move)
+        # What the learner adds to the prompt for this item.
+        self.recalled: str | None = None
         self._illegal = 0
         self._used: set[str] = set()
 
@@ -68,6 +71,11 @@ class EpisodeState:
             arm=episode.side,
         )
 
+    def solved_cases(self) -> list[SolvedCase]:
+        return (
+            solved_cases.read(self.inventory) if self.environment.traits.has_plain_answers else []
+        )
+
     def functions(self, submit: Callable[[str], Move]) -> Functions:
         return {**game_api.functions(self.game, submit), "_used": self._note_use}
 
@@ -81,6 +89,7 @@ class EpisodeState:
         return render(
             "episode",
             view=self.game.view(),
+            recalled=self.recalled,
             files=dict(list(sizes.items())[:LISTED_FILES]),
             unlisted=max(len(sizes) - LISTED_FILES, 0),
             artifacts=present[:LISTED_FILES],

@@ -40,7 +40,13 @@ def play(agent: Agent, state: EpisodeState) -> EndReason:
     functions = state.functions(submit)
     session = Session(job, gateway, agent.policy, state.mounts, functions, state.commands)
     forced = state.episode.variant.must_use_inventory
-    rules = render("outside", environment=environment, condition=condition, forced=forced)
+    rules = render(
+        "outside",
+        environment=environment,
+        condition=condition,
+        forced=forced,
+        solved=state.solved_cases(),
+    )
     reminded = settings.strict
     with session.sandbox, closing(gateway):
         while not (state.game.outcome() or gateway.ended):

@@ -35,6 +35,9 @@ class Run(RunProgress):
     effort: str
     reflect_effort: str
     reflection_feedback: str
+    # Whether it is meant to learn nothing from its episodes.
+    is_control: bool
+    learner: str | None
     own_cases: bool
     scored_split: str
     failure_guide: str

@@ -8,8 +8,9 @@ from plasticity import inventory
 from plasticity.config.settings import Study
 from plasticity.core.environment import Game
 from plasticity.core.errors import BadInput
+from plasticity.core.learner import blaming
 from plasticity.harnesses.versions import version
-from plasticity.inventory import agent_config
+from plasticity.inventory import agent_config, solved_cases
 from plasticity.models import prices
 from plasticity.models.client import APIS, api_key
 from plasticity.runtime.options import RunOptions
@@ -42,7 +43,7 @@ def preflight(study: Study, folder: Folder, options: RunOptions) -> Manifest:
     models, tariffs = study.models(), dict(frozen.tariffs)
     keys = {name: api_key(model) for name, model in models.items()}
     versions, problem = frozen.versions, None
-    if options.runs_code:
+    if options.runs_code and any(each.needs_sandbox for each in study.conditions.values()):
         versions, problem = (
             versions_of(study, frozen, options.allow_new_version),
             backends.problem(),
@@ -73,6 +74,9 @@ def sandbox_policy(study: Study, sandboxed: bool = True) -> backends.SandboxPoli
 
 def check_given(study: Study, records: Sequence[Path] = (), is_new: bool = True) -> None:
     """Check that the agent's folders exist, and hold no right answers and no records."""
+    for condition in study.conditions.values():
+        with blaming(condition.learner.kind):
+            condition.learner.create()
     for shared in study.sandbox_folders:
         if not Path(shared).is_dir():
             raise BadInput(
@@ -86,10 +90,11 @@ def check_given(study: Study, records: Sequence[Path] = (), is_new: bool = True)
         start_files.refuse_answers(Path(source), [*study.environment.files(), *records])
     with tempfile.TemporaryDirectory() as root:
         for name, path in start_files.read(start).items() if start else ():
-            if name in (*agent_config.HOOK_FILES, agent_config.MCP_FILE):
+            if name in (*agent_config.HOOK_FILES, agent_config.MCP_FILE, solved_cases.FILE):
                 inventory.write(Path(root), name, path.read_bytes())
         try:
             agent_config.read(Path(root), "")
+            solved_cases.read(Path(root))
         except agent_config.InvalidAgentConfig as error:
             raise BadInput(f"start_from: {error}") from None
 

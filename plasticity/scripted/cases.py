@@ -1,27 +1,41 @@
-"""The scripted learner on cases. It follows and writes rules of one form, and no other."""
+"""The scripted learner on cases. It follows rules of one form, or else the most similar case."""
 
 import re
+from collections.abc import Sequence
 
 from plasticity.scripted.messages import Prompt, Say, call, run_tool
 
 RULE = re.compile(r'mentions "([^"\n]+)", answer ([^\n]+)\.$', re.MULTILINE)
+
+SOLVED = re.compile(r"<case>\n(.*?)\n</case>\n<answer>(.*?)</answer>", re.DOTALL)
+ANSWER_ONLY = "Reply with the answer alone"
 
 
 def mentions(text: str, words: str) -> bool:
     return bool(re.search(rf"\b{re.escape(words)}\b", text, re.IGNORECASE))
 
 
-def answer(instructions: str, text: str) -> str:
-    """The last rule that applies wins."""
+def words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W\d]+", text.lower()))
+
+
+def answer(instructions: str, text: str, solved: Sequence[tuple[str, str]] = ()) -> str:
+    """Follow the last rule that applies, or else the solved case that shares the most words."""
     applying = [label for words, label in RULE.findall(instructions) if mentions(text, words)]
+    similar = sorted(solved, key=lambda case: len(words(case[0]) & words(text)))
     known = re.findall(r"Known answers:\n- (.*)", instructions)
-    return str([*known, *applying][-1] if known or applying else "0")
+    return str(["0", *known, *(label for _, label in similar), *applying][-1])
 
 
 def respond(prompt: Prompt) -> Say:
+    if not prompt.tools:
+        solved = list(zip(prompt.said, prompt.replies, strict=False))
+        return Say(answer(prompt.system, prompt.said[-1], solved))
     if "submit_action" in prompt.tools:
         text = prompt.said[0].partition("The case:")[2].rpartition("Model calls left")[0]
-        return call("submit_action", action=answer(prompt.system, text))
+        return call(
+            "submit_action", action=answer(prompt.system, text, SOLVED.findall(prompt.system))
+        )
     if len(prompt.said) == 1:
         return run_tool("learn_rules.py", "Which words mark the cases that I got wrong?")
     return Say("I am done.")

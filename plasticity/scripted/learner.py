@@ -30,12 +30,14 @@ MISTAKES = {
 
 def respond(prompt: Prompt) -> Say:
     if not prompt.tools:
-        return judge.respond(prompt)
+        return (
+            cases.respond(prompt) if cases.ANSWER_ONLY in prompt.system else judge.respond(prompt)
+        )
     if prompt.system.startswith("You are the "):
         return Say("A scripted adviser has nothing to add.\nAPPROVED")
     if "\n# Campaign\n" in prompt.system:
         return campaign.respond(prompt)
-    if "\n# Cases\n" in prompt.system:
+    if "\n# Cases\n" in prompt.system or cases.ANSWER_ONLY in prompt.system:
         return cases.respond(prompt)
     return act(prompt) if "submit_action" in prompt.tools else reflect(prompt)
 

@@ -1,6 +1,7 @@
 """What a scripted model hears and says."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +14,8 @@ class Prompt:
     tools: list[str]
     # What the user and the tools said before each reply so far, and before the one now due.
     said: list[str]
+    # The text of each of those replies.
+    replies: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

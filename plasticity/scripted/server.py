@@ -21,7 +21,9 @@ def read_prompt(body: dict[str, Any]) -> Prompt:
             said.append("")
         else:
             said[-1] += message["content"]
-    return Prompt(system["content"], [t["function"]["name"] for t in body.get("tools", [])], said)
+    replies = [message["content"] or "" for message in messages if message["role"] == "assistant"]
+    tools = [tool["function"]["name"] for tool in body.get("tools", [])]
+    return Prompt(system["content"], tools, said, replies)
 
 
 def completion(body: dict[str, Any], say: Say) -> dict[str, Any]:

@@ -80,6 +80,10 @@ class Folder:
         """The inventory that an audit proposes to keep."""
         return self._numbered("pruned", checkpoint)
 
+    def learner_state(self, checkpoint: Checkpoint) -> Path:
+        """What the learner has kept for itself when this checkpoint's round begins."""
+        return self._numbered("state", checkpoint)
+
     def _numbered(self, kind: str, checkpoint: Checkpoint) -> Path:
         return self.lineage(checkpoint.run_id) / kind / f"{checkpoint.number:03}"
 

@@ -54,6 +54,7 @@ class Manifest(Record):
         # These settings are published, so they keep no path of this machine.
         settings |= file_names(settings, STUDY_PATHS)
         settings["harness"] |= file_names(settings["harness"], HARNESS_PATHS)
+        settings["learner"]["kind"] = condition.learner.name
         settings["environment"] |= file_names(table, environment.traits.paths)
         return {
             "run_id": run_id,
@@ -63,6 +64,7 @@ class Manifest(Record):
             "model": condition.model.name,
             "api": condition.model.api,
             "harness": condition.harness.kind,
+            "learner": condition.learner.name,
             "harness_version": ", then ".join(versions) or None,
             "provider": PROVIDER_NAMES.get(condition.model.host, condition.model.host),
             "effort": condition.actor.effort or "default",
@@ -144,6 +146,7 @@ def results_settings(study: Study) -> Iterator[tuple[str, object]]:
         sections["judge."] = judge | {"base_url": None}
     for name, condition in table.pop("conditions").items():
         model = study.conditions[name].model
+        condition["learner"]["kind"] = study.conditions[name].learner.name
         # A local server may come back on another port.
         condition["model"]["base_url"] = "loopback" if model.host in LOOPBACK else model.url
         sections |= {f"{name}/{section}.": values for section, values in condition.items()}

@@ -11,9 +11,17 @@ from plasticity.core.errors import BadInput
 
 Json = dict[str, Any]
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+
+
+def name_the_learner(manifest: Json) -> Json:
+    """Format 1 knew only the reflector. The settings that format 2 adds all have defaults."""
+    lineages = [row | {"learner": "reflector"} for row in manifest.get("lineages", [])]
+    return manifest | {"lineages": lineages}
+
+
 # Each function turns a manifest of the format that is its key into one of the next format.
-MIGRATIONS: dict[int, Callable[[Json], Json]] = {}
+MIGRATIONS: dict[int, Callable[[Json], Json]] = {1: name_the_learner}
 
 
 def migrate(manifest: Json, root: Path) -> Json:

@@ -1,2 +1,3 @@
 -- One row a lineage. Controls go last, so that a difference reads as the effect of feedback.
-FROM runs ORDER BY study, game, reflection_feedback = 'none', run_id
+SELECT *, coalesce('none' IN (reflection_feedback, learner), false) AS is_control
+FROM runs ORDER BY study, game, is_control, run_id

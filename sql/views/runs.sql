@@ -55,7 +55,8 @@ SELECT
     lineages.own_cases,
     lineages.failure_guide,
     coalesce(money.possibly_billed_usd, 0)::DOUBLE AS possibly_billed_usd,
-    lineages.settings
+    lineages.settings,
+    lineages.learner
 FROM landed.lineages
 LEFT JOIN money USING (run_id)
 LEFT JOIN completed USING (run_id)

@@ -9,6 +9,7 @@ from plasticity import inventory
 from plasticity.analysis import rsi_lab_rule
 from plasticity.config.settings import SelectionSettings
 from plasticity.core.records import Round, Trial
+from plasticity.inventory import solved_cases
 from plasticity.learning.selection.trials import Trials
 
 PLAYS_OF_A_TASK = 3
@@ -25,7 +26,7 @@ class PublishedRule:
         if sum(status.st_size for status in inventory.plain_files(edited).values()) > MAX_BYTES:
             yield f"the inventory holds more than {MAX_BYTES >> 20} MB"
         for path, text in written.items():
-            if not path.endswith(SUFFIXES):
+            if not path.endswith(SUFFIXES) and path != solved_cases.FILE:
                 yield f"{path} is not one of {', '.join(SUFFIXES)}"
             try:
                 json.loads(text if path.endswith(".json") else "0")

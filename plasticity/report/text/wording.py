@@ -148,9 +148,7 @@ def headlines(found: StudyResults) -> list[str]:
 def never_changed(found: StudyResults) -> list[str]:
     """Warn of lineages whose inventory never changed, unless they are controls."""
     idle = [
-        each.run.run_id
-        for each in found.lineages
-        if each.never_changed and each.run.reflection_feedback != "none"
+        each.run.run_id for each in found.lineages if each.never_changed and not each.run.is_control
     ]
     text = (
         f"The notes and tools of {', '.join(idle)} never changed, so any change in score there is"

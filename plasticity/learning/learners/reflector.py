@@ -1,4 +1,4 @@
-"""The reflector: a model reads its training episodes, and edits the inventory in a shell."""
+"""The default learner: a model reads its training episodes, and edits the inventory in a shell."""
 
 from functools import partial
 from pathlib import Path
@@ -6,29 +6,36 @@ from pathlib import Path
 from plasticity import inventory
 from plasticity.config.settings import Condition
 from plasticity.core.environment import Environment
-from plasticity.core.records import Account, Started
+from plasticity.core.learner import Learner, LearningStep
+from plasticity.core.records import Started
 from plasticity.core.terms import EndReason
 from plasticity.learning import advisers, editors
+from plasticity.learning.attempt import Attempt
 from plasticity.learning.validation import Validator
 from plasticity.learning.workspace import ReflectionWorkspace, prepare_workspace
 from plasticity.prompts import render
-from plasticity.runtime.context import Runtime
 from plasticity.sandbox.backends import Mount
 from plasticity.storage import journal
-from plasticity.storage.journal import Journal
 
 
-def reflect(
-    runtime: Runtime, mine: Account, log: Journal, edited: Path, earlier: list[Path]
-) -> EndReason:
-    """Run one attempt. `earlier` holds the journals of the attempts that were rejected."""
+class Reflector(Learner):
+    def update(self, step: LearningStep) -> None:
+        # It needs the sandbox and the journal, which the public protocol leaves out.
+        assert isinstance(step, Attempt)
+        step.end_reason = reflect(step)
+
+
+def reflect(step: Attempt) -> EndReason:
+    runtime, mine, edited, earlier = step.runtime, step.account, step.inventory, step.rejected
     folder, environment, checkpoint = runtime.folder, runtime.environment, mine.at_checkpoint
     agent = runtime.agent_of(mine.run_id)
     shown = Mount("INVENTORY", edited, writable=True)
     mounts, overview = prepare_workspace(runtime.draws, agent.condition, mine, shown, earlier)
     system = render(
         "reflector",
-        instructions=environment.instructions(),
+        instructions=environment.instructions()
+        if agent.condition.actor.tools
+        else environment.chat_instructions(),
         feedback_guide=environment.traits.feedback_guide,
         condition=agent.condition,
         limits=inventory,
@@ -46,7 +53,7 @@ def reflect(
     errors = partial(Validator(runtime, checkpoint).errors, edited)
     workspace = ReflectionWorkspace(started, briefing, folder.work(mine), mounts, errors)
     with runtime.slots.held_by(mine):
-        return editors.work(agent, workspace, log)
+        return editors.work(agent, workspace, step.journal)
 
 
 def instruction_file(environment: Environment, condition: Condition, root: Path) -> str | None:

@@ -1,0 +1,1 @@
+"""The built-in learners. pyproject.toml registers each under its name."""
