@@ -12,7 +12,7 @@ import pytest
 from docs import generate
 from plasticity.config.loader import merged, parse_study
 from tests.support.hub import Hub
-from tests.support.studies import cli, need, task_folder, write
+from tests.support.studies import cli, need, task_folder, tickets, write
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -46,7 +46,7 @@ def test_links_lead_somewhere(page):
 
 @every_page
 def test_commands_and_settings_are_accepted(page, tmp_path):
-    task_folder(tmp_path)
+    task_folder(tmp_path), tickets(tmp_path / "banking6.csv", count=240)
     subprocess.run(["git", "init", "--quiet", tmp_path], check=True)
     least = {"budget_usd": 1, "environment": {"kind": "hex"}, "model": {"name": "m"}}
     for language, text in blocks(page):
