@@ -10,16 +10,16 @@ import jinja2
 import tomlkit
 import yaml
 
-from plasticity.config.settings import Condition
+from plasticity.config.settings import CONDITION_TABLES
 from plasticity.datasets.privacy import Scrubber
 from plasticity.datasets.traces import FOLDER_FILES
 from plasticity.report import charts, page
 from plasticity.report.text import wording
 from plasticity.results.runs import Run
-from plasticity.results.scores import grouped
 from plasticity.results.study import read_results
 from plasticity.store.tables import SQL, Database, Row, column_types
 from plasticity.util.formatting import dollars
+from plasticity.util.grouping import grouped
 
 TEMPLATE = Path(__file__).with_name("card.md.j2")
 # Intervals for P_sat take longer than all the rest of a large export.
@@ -106,7 +106,7 @@ def study_files(runs: list[Run]) -> Iterator[tuple[str, str]]:
             settings = json.loads(run.settings or "", object_hook=without_nulls)
             settings["model"]["price"] = settings.pop("tariff")["price"]
             conditions[run.condition] = {
-                k: settings.pop(k) for k in Condition.model_fields if k in settings
+                k: settings.pop(k) for k in CONDITION_TABLES if k in settings
             }
         yield name, tomlkit.dumps(settings | {"conditions": conditions}).strip()
 

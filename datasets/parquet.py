@@ -19,6 +19,7 @@ KEYS = {
     "thinking_replay": ("run_id", "checkpoint", "attempt", "message_index"),
     "ablation_games": ("run_id", "checkpoint", "game_id"),
     "rounds": ("run_id", "checkpoint"),
+    "comparisons": ("run_id", "name"),
 }
 # The Hub's viewer reads a whole row group at once, and DuckDB's smallest has 2,048 rows. So
 # files are cut by size, which keeps the groups of long transcripts small.

@@ -73,7 +73,7 @@ def key_rows(section: str) -> Iterator[list[str]]:
         elif not default and field.default not in (None, "", []):
             default = f"`{json.dumps(field.default)}`"
         schema = TypeAdapter(field.rebuild_annotation()).json_schema()
-        may_change = FREE_TO_CHANGE & {name, section} and section not in KINDS
+        may_change = FREE_TO_CHANGE & {f"{section}.{name}".removeprefix("study."), section}
         star = " *" if may_change else ""
         yield [f"`{name}`{star}", values(schema), default, meaning.rstrip(". ")]
 
@@ -104,7 +104,7 @@ def settings_part() -> Iterator[str]:
     yield "A resume may change the keys marked *. A change to any other is refused by name."
     yield (
         "`[conditions.NAME]` may override `model`, `actor`, `learner`, `reflection`, `harness` and"
-        " `selection`."
+        " `selection`, and set its own `start_from`."
     )
     yield (
         "`[judge]` takes the keys of `[model]`, and names another model for scoring and"
@@ -131,7 +131,10 @@ def commands_part() -> Iterator[str]:
         "The exit status is 0 when done, 2 for bad input (a refused key too), 3 at the cap or"
         " out of"
     )
-    yield "credit, and 1 otherwise. Reading commands work during a run."
+    yield (
+        "credit, 4 when `compare --fail-on` matches, and 1 otherwise. Reading commands work during"
+        " a run."
+    )
     yield "`plasticity --version` prints the version.\n"
     for name, command in commands().items():
         arguments = [each for each in command.params if not is_flag(each)]

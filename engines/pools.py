@@ -6,12 +6,13 @@ import random
 from abc import abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
 from pydantic import Field, JsonValue
 
+from plasticity.analysis.paired_test import CASE_NOISE, CASES, detectable, usual_max_pairs
 from plasticity.core.environment import MAX_EPISODES, Environment, Traits
 from plasticity.core.errors import BadInput
 from plasticity.core.records import Assessment, Item, Move
@@ -39,7 +40,13 @@ class FiniteEnvironment(Environment):
         8, ge=1, le=MAX_EPISODES, description="Items in each round. Default: up to 40"
     )
     id: int = Field(
-        12, ge=1, le=MAX_EPISODES, description="Held-out items. Default: two fifths, up to 200"
+        12,
+        ge=1,
+        le=MAX_EPISODES,
+        description=(
+            "Held-out items. Default: two fifths, up to 200, or up to `max_pairs` if only the ends"
+            " are measured"
+        ),
     )
     ood: int = Field(0, ge=0, le=MAX_EPISODES)
     final: int = Field(
@@ -59,11 +66,15 @@ class FiniteEnvironment(Environment):
         """All of them, in an order that does not depend on how the file was saved."""
 
     @classmethod
-    def completed(cls, table: dict[str, Any]) -> dict[str, Any]:
+    def completed(cls, table: dict[str, Any], max_pairs: int | None = None) -> dict[str, Any]:
         counts = Counter(case.split for case in cls.model_validate(table).cases())
         free, sizes = counts[None], {}
+        most = dict(MOST)
+        if max_pairs is not None:
+            # Held-out cases are then played by two checkpoints only, so more are affordable.
+            most[Split.ID] = max_pairs or usual_max_pairs(counts.total())
         for split, share in SHARES.items():
-            sizes[split] = table.get(split, min(counts[split] or round(share * free), MOST[split]))
+            sizes[split] = table.get(split, min(counts[split] or round(share * free), most[split]))
         if not free and not counts[Split.FINAL]:
             # The file seals nothing itself, so part of what it holds out is sealed.
             spare = max(counts[Split.ID] - table.get("id", 0), 0)
@@ -94,6 +105,15 @@ class FiniteEnvironment(Environment):
         chosen = (pool[(number * size + n) % len(pool)] for n in range(min(size, len(pool))))
         return [Item(id=case.unit, data=case.data) for case in chosen]
 
+    def all_items(self, seed: int, splits: Sequence[Split]) -> list[Item]:
+        units: dict[str, Item] = {}
+        for case in (case for split in splits for case in self.pools(seed)[split]):
+            units.setdefault(case.unit, Item(id=case.unit, data=case.data))
+        return list(units.values())
+
+    def all_members(self, seed: int) -> list[Item]:
+        return [Item(id=case.unit, data=case.data) for case in self.cases()]
+
     def draw_for_trials(self, seed: int, number: int, used: frozenset[str]) -> list[Item]:
         """Take the cases that training would reach last, for as long as unused ones remain."""
         pool = self.pools(seed)[Split.TRAIN]
@@ -104,12 +124,8 @@ class FiniteEnvironment(Environment):
     def draw_unseen(
         self, seed: int, number: int, count: int, trained: frozenset[str], used: frozenset[str]
     ) -> list[Item]:
-        pools = self.pools(seed)
-        units: dict[str, Item] = {}
-        for case in pools[Split.ID] + pools[Split.TRAIN]:
-            if case.unit not in trained:
-                units.setdefault(case.unit, Item(id=case.unit, data=case.data))
-        return list(units.values())[:count]
+        items = self.all_items(seed, [Split.ID, Split.TRAIN])
+        return [item for item in items if item.id not in trained][:count]
 
     def assess(self, item: Item, moves: Sequence[Move], score: float) -> list[Assessment]:
         """Only the last action, which hands the work in, is known to be right or wrong."""
@@ -122,8 +138,6 @@ class FiniteEnvironment(Environment):
         return hashlib.sha256(json.dumps(held).encode()).hexdigest()
 
     def review(self, seed: int) -> list[str]:
-        from plasticity.analysis.power import detectable_points
-
         pools = self.pools(seed)
         for split in Split:
             if len(pools[split]) < self.size(split):
@@ -135,15 +149,13 @@ class FiniteEnvironment(Environment):
                     " columns for split and group."
                 )
         units = len({case.unit for case in pools[Split.ID][: self.id]})
-        points = detectable_points([units] * 6, 0.25, items_repeat=True) or 100
-        if points <= USUAL_GAIN_POINTS:
+        gain = detectable(replace(CASES, max_pairs=max(units, 1)), CASE_NOISE)
+        if gain and 100 * gain <= USUAL_GAIN_POINTS:
             return []
-        detects = (
-            "can reliably detect only a large" if points < 100 else "cannot reliably detect any"
-        )
+        detects = f"only a gain of about {100 * gain:.0f} points or more" if gain else "no gain"
         return [
-            f"With {units} independent held-out cases, this study {detects} gain. Four times as "
-            "many cases halve the smallest gain that shows. `plan` gives the figure."
+            f"With {units} independent held-out cases, this study can reliably detect {detects}."
+            " Four times as many cases would about halve the smallest gain that it can find."
         ]
 
     @cached_property

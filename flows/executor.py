@@ -25,6 +25,12 @@ from plasticity.tasks.workers import study_at
 
 # What this thread last waited for. The UI draws an arrow from there to the thread's next step.
 _upstream: ContextVar[Sequence[Any]] = ContextVar("upstream", default=())
+# Dask sends a task's flow to the workers too, so the flow must not hold the open study.
+_section: ContextVar[Work] = ContextVar("section")
+
+
+def run_section() -> None:
+    _section.get()()
 
 
 class PrefectExecutor:
@@ -62,13 +68,14 @@ class PrefectExecutor:
         dask, threads = self._study.dask, self._study.concurrency
         runner = cluster.runner(dask) if dask else ThreadPoolTaskRunner[Any](threads)
 
-        @flow(name=kind, flow_run_name=title, task_runner=runner, persist_result=False)
-        def section_flow() -> None:
+        def in_flow() -> None:
             _upstream.set(())
             with inside_flow(self._runtime, tag):
                 work()
 
-        section_flow()
+        _section.set(in_flow)
+        as_flow = flow(name=kind, flow_run_name=title, task_runner=runner, persist_result=False)
+        as_flow(run_section)()
 
     def lineage(self, run_id: str, work: Work) -> None:
         given = {"folder": self._root, "run_id": run_id, "lease": self._runtime.lease.token}

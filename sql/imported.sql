@@ -7,6 +7,8 @@ UPDATE runs SET
         concat(model, ', effort ', effort, '/', reflect_effort, ', feedback ', reflection_feedback)
     ),
     simulated = coalesce(simulated, false),
+    measure = coalesce(measure, 'every'),
+    awaits_test = coalesce(awaits_test, false),
     own_cases = coalesce(own_cases, false),
     scored_split = coalesce(scored_split, 'id'),
     checkpoints_completed = (SELECT count(*) FROM checkpoints WHERE checkpoints.run_id = runs.run_id),

@@ -37,6 +37,7 @@ CREATE TABLE landed.lineages (
     budget_usd DOUBLE,
     own_cases BOOLEAN,
     failure_guide VARCHAR,
+    measure VARCHAR,
     settings VARCHAR
 );
 
@@ -248,5 +249,48 @@ CREATE TABLE landed.audits (
         since_checkpoint BIGINT,
         tokens BIGINT,
         in_every_prompt BOOLEAN
+    )[]
+);
+
+-- One row a paired test, as of its last completed look.
+CREATE TABLE landed.comparisons (
+    source VARCHAR,
+    run_id VARCHAR,
+    checkpoint BIGINT,
+    name VARCHAR,
+    kind VARCHAR,
+    a VARCHAR,
+    b VARCHAR,
+    max_pairs BIGINT,
+    margin_points DOUBLE,
+    attempt BIGINT,
+    new_items BOOLEAN,
+    finished BOOLEAN,
+    identical BOOLEAN,
+    verdict VARCHAR,
+    pairs BIGINT,
+    faulted_pairs BIGINT,
+    a_score DOUBLE,
+    b_score DOUBLE,
+    a_forfeits BIGINT,
+    b_forfeits BIGINT,
+    difference_points DOUBLE,
+    "interval" DOUBLE[],
+    p_value DOUBLE,
+    a_cost_usd DOUBLE,
+    b_cost_usd DOUBLE,
+    cost_ratio DOUBLE,
+    cost_ratio_interval DOUBLE[],
+    tokens_ratio DOUBLE,
+    tokens_ratio_interval DOUBLE[],
+    calls_ratio DOUBLE,
+    calls_ratio_interval DOUBLE[],
+    time_ratio DOUBLE,
+    time_ratio_interval DOUBLE[],
+    improved STRUCT(
+        item_id VARCHAR, name VARCHAR, text VARCHAR, a DOUBLE, b DOUBLE, a_answer VARCHAR, b_answer VARCHAR
+    )[],
+    regressed STRUCT(
+        item_id VARCHAR, name VARCHAR, text VARCHAR, a DOUBLE, b DOUBLE, a_answer VARCHAR, b_answer VARCHAR
     )[]
 );

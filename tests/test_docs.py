@@ -62,11 +62,11 @@ def shrink(path):
     if study["environment"]["kind"] == "cases":
         write(
             path,
-            merged(study, {"checkpoints": 3, "environment": {"train": 3, "id": 3, "final": 3}}),
+            merged(study, {"checkpoints": 3, "environment": {"train": 3, "id": 4, "final": 4}}),
         )
     else:
         few = {"train": 1, "id": 1, "ood": 0, "baseline_multiple": 1, "held_out": "fixed"}
-        write(path, merged(study, {"checkpoints": 1, "environment": few}))
+        write(path, merged(study, {"checkpoints": 1, "max_pairs": 4, "environment": few}))
 
 
 @pytest.mark.slow

@@ -13,6 +13,7 @@ from plasticity.core.errors import BadInput, IllegalAction
 from plasticity.core.records import Item, Move, Outcome
 from plasticity.engines.cases import reading, scorers
 from plasticity.engines.pools import Case, FiniteEnvironment
+from plasticity.util.files import digest
 
 INSTRUCTIONS = """\
 # Cases
@@ -39,7 +40,7 @@ TEMPLATE = """\
 # scorer = "label"      # or number, pattern, function or judge
 # The cases are divided for you. To choose the sizes yourself:
 # train = 40            # cases that each round of learning sees
-# id = 200              # held-out cases that measure each version
+# id = 300              # held-out cases, on which the result is measured
 # final = 100           # sealed until `plasticity final`
 """
 # A class that so few cases have could give one of them away.
@@ -163,6 +164,10 @@ class Cases(FiniteEnvironment):
     def chat_instructions(self) -> str:
         return f"{self._with_answers(self.task or USUAL_TASK)}\n\n{ANSWER_ONLY}"
 
+    def identity(self, item: Item) -> str:
+        # Row numbers and ids change when a file is sorted or grows, and a case's text does not.
+        return digest([("", reading.plain(str(item.data["input"])).encode())])[:16]
+
     def right_answer(self, item: Item) -> str | None:
         # A pattern describes the right answers, and is not itself one.
         return None if self.scorer == "pattern" else str(item.data["label"])
@@ -196,6 +201,11 @@ class Cases(FiniteEnvironment):
             f" {', '.join(rare[:10])}. Are they misspelt? If not, add more cases of each."
         )
         return [*self.loaded.notes, *[unlisted] * bool(rare), *super().review(seed)]
+
+    def scorer_fingerprint(self) -> str:
+        # The file may have been saved again with other line ends.
+        code = Path(self.function).read_bytes().splitlines() if self.function else []
+        return digest([("", b"\n".join(code))]) if code else ""
 
     def files(self) -> list[Path]:
         return [Path(self.file)]

@@ -37,7 +37,7 @@ will not come again."""
 TEMPLATE = """\
 # repository = "."      # every task starts from these files, with its own on top
 # train = 10            # tasks that each round of learning sees
-# id = 30               # held-out tasks that measure each version
+# id = 30               # held-out tasks, on which the result is measured
 # final = 10            # sealed until `plasticity final`
 """
 HAND_IN = "done"

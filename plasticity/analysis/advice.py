@@ -9,6 +9,7 @@ from plasticity.analysis.curve import floats
 from plasticity.analysis.paired import TAIL, Scores
 from plasticity.analysis.verdict import Interval, Plays
 from plasticity.config.settings import Goal
+from plasticity.util.formatting import figure
 
 
 @dataclass(frozen=True)
@@ -35,8 +36,14 @@ def gain_bounds(before: Scores, after: Scores, tail: float) -> Interval:
     return now[0] - was[1], now[1] - was[0]
 
 
-def advise(plays: Plays, costs: Mapping[int, float], goal: Goal, planned: int) -> Advice:
-    """`costs` is each completed checkpoint's learning cost, and `planned` the last one's number."""
+def advise(
+    plays: Plays, costs: Mapping[int, float], goal: Goal, planned: int, gain: Interval | None = None
+) -> Advice:
+    """Say whether to go on, from each completed checkpoint's learning cost and scores.
+
+    `planned` is the last checkpoint's number. `gain` is the verdict's interval, which is quoted
+    whenever the advice rests on that same gain.
+    """
     last, least = max(costs), goal.least_points_per_dollar or 0
     # Each look, and each reason to stop, gets only its share of the false alarms.
     strict = TAIL / (max(planned, last) + 1) / (2 if goal.target else 1)
@@ -60,10 +67,10 @@ def advise(plays: Plays, costs: Mapping[int, float], goal: Goal, planned: int) -
     worth = f" To be worth its cost it had to gain {needed:.2g} points." if needed else ""
     if (highest := gain_bounds(before, now, strict)[1]) < needed:
         return Advice("stop", f"{span} at most {highest:.1f} points.{worth}")
-    low, high = gain_bounds(before, now, TAIL)
+    low, high = gain if gain and since == min(costs) else gain_bounds(before, now, TAIL)
     if low > needed and not short:
         unmet = f" Your target of {goal.target:g} is not met yet." if goal.target else ""
-        return Advice("continue", f"{span} at least {low:.1f} points.{worth}{unmet}")
+        return Advice("continue", f"{span} at least {figure(low)} points.{worth}{unmet}")
     help_ = "A new study with more held-out cases would narrow that."
     if goal.least_points_per_dollar is None:
         help_ += (
@@ -71,5 +78,5 @@ def advise(plays: Plays, costs: Mapping[int, float], goal: Goal, planned: int) -
         )
     return Advice(
         "too early to tell",
-        f"{span} between {low:.1f} and {high:.1f} points.{worth} {help_} {short}".strip(),
+        f"{span} between {figure(low)} and {figure(high)} points.{worth} {help_} {short}".strip(),
     )

@@ -1,12 +1,11 @@
-"""The one paired comparison: the item is the unit, however often it was played."""
+"""Estimates of a mean over items, for audits and the stopping rule. An item is one observation."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import special
 
-from plasticity.analysis.curve import Floats, floats
+from plasticity.analysis.curve import Floats
 
 TAIL = 0.05
 SUBSETS = 4000
@@ -23,13 +22,6 @@ class Estimate:
     low: float
     high: float
     p_value: float
-
-    def widened(self, other: "Estimate") -> "Estimate":
-        """Claim only what both ways of counting the evidence support."""
-        agree = (self.low > 0) == (other.low > 0) and (self.high < 0) == (other.high < 0)
-        opposed = not agree and max(self.p_value, other.p_value) < TAIL
-        p_value = 0.5 if opposed else max(self.p_value, other.p_value)
-        return Estimate(self.value, min(self.low, other.low), max(self.high, other.high), p_value)
 
 
 def mean_difference(differences: Floats, tail: float = TAIL, bound: float = 1) -> Estimate:
@@ -67,40 +59,3 @@ def mean_bounds(values: Floats, tail: float, least: float, most: float) -> tuple
 
 def draws_for(tail: float) -> int:
     return int(np.clip(40 / tail, SUBSETS, 50 * SUBSETS))
-
-
-def compare(
-    first: Sequence[Scores], second: Sequence[Scores], tail: float = TAIL
-) -> Estimate | None:
-    """The first group's mean minus the second's, on the items that all their lineages played."""
-    shared = sorted(set.intersection(*(set(scores) for scores in (*first, *second))))
-    if not shared:
-        return None
-    a, b = (
-        np.array([[scores[i] for i in shared] for scores in group]) for group in (first, second)
-    )
-    bound = max(1, float(np.ptp(np.vstack([a, b]))))
-    by_item = mean_difference(a.mean(axis=0) - b.mean(axis=0), tail, bound)
-    freedom = len(a) + len(b) - 2
-    if not freedom:
-        return by_item
-    # Lineages of one condition differ, and more items cannot average that away.
-    squares = sum(((g.mean(axis=1) - g.mean()) ** 2).sum() for g in (a, b))
-    error = max(float(np.sqrt(squares / freedom * (1 / len(a) + 1 / len(b)))), 1e-12)
-    reach = float(special.stdtrit(freedom, 1 - tail)) * error
-    p_value = float(special.stdtr(freedom, -abs(by_item.value) / error))
-    low, high = np.clip([by_item.value - reach, by_item.value + reach], -bound, bound)
-    return by_item.widened(Estimate(by_item.value, float(low), float(high), p_value))
-
-
-def trend(plays: Mapping[str, Mapping[int, float]]) -> Estimate:
-    """The rise over a study, from each repeated item's own scores by checkpoint."""
-    last = max(checkpoint for scores in plays.values() for checkpoint in scores)
-    slopes = []
-    for scores in plays.values():
-        passed = floats(list(scores)) / last
-        # A middling learning curve. A wrong shape costs power, and never adds false alarms.
-        shape = 1.04 * passed**2 / (0.04 + passed**2)
-        shape -= shape.mean()
-        slopes.append(shape @ floats(list(scores.values())) / (shape @ shape))
-    return mean_difference(np.round(slopes, 9))

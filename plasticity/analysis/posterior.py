@@ -26,6 +26,7 @@ WOBBLES = {0.0: 0.85, 0.03: 0.1, 0.3: 0.05}
 GAIN_SCALE = 0.8
 # Counting the evidence a little short keeps false alarms under 5% near scores of 0 and 100 too.
 CAUTION = 0.95
+IMAGINARY_VARIANCE = 0.5
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,8 @@ def variances(curve: Curve) -> Floats:
         return np.full_like(curve.games, 0.25)
     # A few games give a poor variance, and skewed scores give the lowest with the lowest means.
     pooled = np.average(curve.variances, weights=curve.games)
-    return floats(np.maximum(np.maximum(curve.variances, pooled), 1e-9))
+    # As in the paired test, one imaginary game keeps a few equal scores from seeming certain.
+    return floats(np.maximum(curve.variances, pooled) + IMAGINARY_VARIANCE / curve.games.sum())
 
 
 def log_likelihoods(curve: Curve, rates: Floats, wobble: float) -> Floats:

@@ -18,6 +18,9 @@ WORTH_FINDING = 0.2
 # A simpler or cheaper candidate may be worse by less than this.
 MARGIN = 0.1
 CHEAPER, SURELY = 0.85, 100
+BETTER = "It scored reliably higher than the best inventory so far."
+# The start that this reason has had in every release.
+BETTER_START = "It scored reliably higher"
 
 
 @dataclass(frozen=True)
@@ -52,7 +55,7 @@ def decide(pairs: Sequence[Pair], simpler: bool, longer: bool, last: bool) -> De
     merit = "simpler" if simpler else "cheaper" if not longer and is_cheaper(pairs) else None
     better, close = wealth(gains), wealth(gain + MARGIN for gain in gains)
     if better >= CONVINCING:
-        return Decision(True, "It scored reliably higher than its parent.", 1 / better)
+        return Decision(True, BETTER, 1 / better)
     if merit and close >= CONVINCING:
         return Decision(True, f"It is {merit}, and was shown to lose under 10 points.", 1 / close)
     p_value = min(1 / (close if merit else better), 1)

@@ -81,7 +81,7 @@ def folder_for(path: Path, study: Study | None, dry_run: bool) -> Iterator[Path]
     is_new = not Folder(path).manifest_file.exists()
     if study and is_new and not study.start_from:
         raise BadInput("There is nothing to audit. Name your file or folder in start_from.")
-    if study and study.start_from and start_files.has_changed(study.start_from, Folder(path)):
+    if study and start_files.has_changed(study, Folder(path)):
         raise BadInput(
             f"What start_from names has been edited since {path} was made. Name a new folder to "
             "audit it as it is now, or leave out --study to audit what this folder holds.",

@@ -14,7 +14,7 @@ from plasticity.experiments import ablation, final_test
 from plasticity.experiments.ablation import Arm
 from plasticity.experiments.replay import replay_all
 from plasticity.play.player import Player
-from plasticity.results.comparisons import Ablation, ablations
+from plasticity.results.ablations import Ablation, ablations
 from plasticity.results.final_tests import FinalTest, final_tests
 from plasticity.runtime.context import open_runtime
 from plasticity.runtime.executor import InlineExecutor
@@ -23,24 +23,44 @@ from plasticity.storage.layout import Folder
 from plasticity.storage.manifest import read_manifest
 from plasticity.store.database import reading
 from plasticity.store.tables import fetch, fetch_values
+from plasticity.util.formatting import counted
 
 
 def ablate(
     path: Path,
     run_ids: list[str] | None,
     number: int | None,
-    arms: list[str],
+    arms: list[str] | None,
     repeats: int,
     options: RunOptions = DEFAULT_OPTIONS,
     observer: Observer = SILENT,
 ) -> list[Ablation]:
-    if not arms or not set(arms) <= set(Arm):
+    if arms is not None and not (arms and set(arms) <= set(Arm)):
         raise BadInput(f"--arms takes some of: {', '.join(Arm)}.")
     chosen = [played[-1] for played in checkpoints.completed(path, run_ids, number)]
-    work = partial(ablation.ablate, checkpoints=chosen, arms=list(map(Arm, arms)), repeats=repeats)
-    run_experiment(path, "ablate", work, options, observer)
+    with open_runtime(path, None, options) as runtime:
+        idle = Player(runtime, InlineExecutor(runtime))
+        named = usual_arms(idle, chosen, observer) if arms is None else list(map(Arm, arms))
+        if Arm.FRESH in named:
+            # Drawing the items first refuses before anything is spent, if there are none.
+            for checkpoint in chosen:
+                ablation.fresh_items(idle, checkpoint, repeats)
+        with spending(runtime, options, observer) as player:
+            player.executor.section(
+                "ablate", "ablate", partial(ablation.ablate, player, chosen, named, repeats)
+            )
     with reading(path) as db:
         return ablations(db)
+
+
+def usual_arms(player: Player, chosen: list[Checkpoint], observer: Observer) -> list[Arm]:
+    skipped = set() if any(ablation.has_start(player, each) for each in chosen) else {Arm.START}
+    if ablation.unused_items(player) == []:
+        observer.notify(
+            "Every item that is not sealed has been played, so the arm fresh is left out."
+        )
+        skipped.add(Arm.FRESH)
+    return [arm for arm in Arm if arm not in skipped]
 
 
 def replay(
@@ -78,16 +98,29 @@ def final(
     again: bool = False,
     options: RunOptions = DEFAULT_OPTIONS,
     observer: Observer = SILENT,
-) -> FinalTest:
-    if not read_manifest(Folder(path)).study.environment.size(Split.FINAL):
-        raise BadInput("This study has no sealed split. `plasticity ablate` plays fresh items.")
-    run_ids = [played[0].run_id for played in checkpoints.completed(path, run_ids, None)]
+    number: int | None = None,
+) -> FinalTest | None:
+    """Test the best checkpoint, or the one with that number. Return None if none is needed."""
+    played = checkpoints.completed(path, run_ids, number)
+    if number is not None and played[1:]:
+        raise BadInput("With --checkpoint, name one lineage with --run.")
     with reading(path) as db:
-        [best] = fetch(db, Checkpoint, "best_checkpoint", run_ids=run_ids)
+        best = fetch(db, Checkpoint, "best_checkpoint", run_ids=[each[0].run_id for each in played])
+    chosen = best[0] if number is None else played[0][0]
     with open_runtime(path, None, options) as runtime:
-        attempt = final_test.begin(Player(runtime, InlineExecutor(runtime)), best, again)
+        idle = Player(runtime, InlineExecutor(runtime))
+        if idle.variant_at(chosen) == idle.variant_at(chosen.at(0)):
+            if not runtime.environment.size(Split.FINAL):
+                return None
+            chosen = chosen.at(0)
+        attempt = final_test.begin(idle, chosen, again)
+        most = counted(final_test.planned_design(runtime.study).max_pairs, "unseen item")
+        observer.notify(
+            f"Testing checkpoint {attempt.checkpoint} of {attempt.run_id} on up to {most}."
+        )
         with spending(runtime, options, observer) as player:
-            work = partial(player.play_all, final_test.episodes(player, attempt))
-            player.executor.section("final", f"final test {attempt.run_id}", work)
+            player.executor.section(
+                "final", f"final test {attempt.run_id}", partial(final_test.run, player, attempt)
+            )
     with reading(path) as db:
         return final_tests(db)[-1]

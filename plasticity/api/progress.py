@@ -7,12 +7,12 @@ from pathlib import Path
 from plasticity.core.terms import Checkpoint
 from plasticity.runtime.context import Runtime
 from plasticity.storage import journal
-from plasticity.storage.draws import planned
+from plasticity.storage.draws import planned_in_all
 
 
 @dataclass(frozen=True)
 class Completed:
-    """A checkpoint whose episodes are over, with the sum of its held-out scores."""
+    """A checkpoint whose episodes are over, with the sum of its scores on the curve's split."""
 
     checkpoint: Checkpoint
     score: float
@@ -22,7 +22,7 @@ class Completed:
 class ProgressReader:
     def __init__(self, runtime: Runtime, lineages: Sequence[str]) -> None:
         self.study, self.lineages = runtime.study, lineages
-        self.planned = sum(planned(self.study, t) for t in range(self.study.checkpoints + 1))
+        self.planned = {run_id: planned_in_all(self.study, run_id) for run_id in lineages}
         self._folder, self._ledger, self._draws = runtime.folder, runtime.ledger, runtime.draws
         self._ended: set[Path] = set()
         self._reported = {t for run_id in lineages for t in self._folder.completed(run_id)}
@@ -35,8 +35,12 @@ class ProgressReader:
         self._ended.update(filter(journal.ending, paths - self._ended))
         return len(paths & self._ended)
 
+    def test_episodes_begun(self) -> int:
+        patterns = (f"lineages/*/journals/{kind}_*" for kind in ("compare", "ends"))
+        return sum(1 for pattern in patterns for _ in self._folder.root.glob(pattern))
+
     def newly_completed(self, run_id: str) -> Iterator[Completed]:
-        split = self.study.environment.traits.scored_split
+        split = self.study.curve_split
         for checkpoint in sorted(set(self._folder.completed(run_id)) - self._reported):
             endings = map(journal.ending, self._draws.journals(checkpoint, split))
             scores = [ended.score or 0 for ended in endings if ended]

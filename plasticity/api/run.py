@@ -10,6 +10,7 @@ from plasticity.api.session import spending
 from plasticity.config.loader import load_study
 from plasticity.config.settings import Study
 from plasticity.core.terms import CHECKPOINT_SPLITS, Checkpoint
+from plasticity.experiments import ends
 from plasticity.experiments.study import run_study
 from plasticity.flows import server
 from plasticity.results.status import Status, status_of
@@ -23,7 +24,8 @@ from plasticity.storage.layout import Folder
 def run(
     study_file: Path, out: Path, options: RunOptions = DEFAULT_OPTIONS, observer: Observer = SILENT
 ) -> Status:
-    with open_runtime(out, study := load_study(study_file), options) as runtime:
+    ends.refuse_too_few(study := load_study(study_file))
+    with open_runtime(out, study, options) as runtime:
         for notice in start_notices(study, runtime.folder):
             observer.notify(notice)
         if options.use_prefect:
@@ -43,7 +45,7 @@ def run(
 
 def start_notices(study: Study, folder: Folder) -> Iterator[str]:
     yield from (f"Warning: {warning}" for warning in study.environment.review(study.seed))
-    if study.start_from and start_files.has_changed(study.start_from, folder):
+    if start_files.has_changed(study, folder):
         yield (
             "Notice: what start_from names has been edited. This study keeps the copy it began"
             " with."
@@ -56,4 +58,4 @@ def draw_ahead(draws: Draws) -> None:
     # The loop draws the same items again, and reports any error then.
     with suppress(Exception):
         for split in CHECKPOINT_SPLITS:
-            draws.at(Checkpoint("", 0), split)
+            draws.at(Checkpoint(next(iter(draws.study.runs())), 0), split)

@@ -18,7 +18,7 @@ from plasticity.runtime.options import RunOptions
 AGAIN = "Everything finished is kept. Run the same command again to continue."
 MORE_MONEY = (
     "Everything finished is kept, and nothing unfinished is scored. To continue, raise budget_usd "
-    "in the study file (or add credit) and run: plasticity run STUDY --out {folder}"
+    "in the study file (or add credit) and run{command}"
 )
 
 
@@ -44,7 +44,12 @@ def spending(
         reason = runtime.stop.reason or as_stop_reason(error)
         needs_money = isinstance(reason, BudgetStop) and not runtime.ledger.is_limited
         folder = shlex.quote(str(runtime.folder.root))
-        reason.add_note(MORE_MONEY.format(folder=folder) if needs_money else AGAIN)
+        command = (
+            " the same command again."
+            if options.compares
+            else f": plasticity run STUDY --out {folder}"
+        )
+        reason.add_note(MORE_MONEY.format(command=command) if needs_money else AGAIN)
         raise reason from (None if error is reason else error)
 
 

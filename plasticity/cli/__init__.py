@@ -20,8 +20,19 @@ app = typer.Typer(
 )
 # Each is a function in the module of the same name.
 COMMANDS = (
-    *("demo", "init", "doctor", "plan", "run", "status", "report", "sql", "fit", "ablate"),
-    *("replay", "diagnose", "audit", "final", "export", "publish", "ui", "serve", "import_"),
+    *("demo", "init", "doctor", "plan", "run", "compare", "status", "report", "sql", "fit"),
+    *(
+        "ablate",
+        "replay",
+        "diagnose",
+        "audit",
+        "final",
+        "export",
+        "publish",
+        "ui",
+        "serve",
+        "import_",
+    ),
 )
 for name in COMMANDS:
     app.command(name.rstrip("_"))(getattr(import_module(f"plasticity.cli.{name}"), name))

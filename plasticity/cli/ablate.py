@@ -12,7 +12,15 @@ from plasticity.runtime.options import RunOptions
 def ablate(
     folder: StudyFolder,
     checkpoint: LastCheckpoint = None,
-    arms: Annotated[str, typer.Option(help="Separated by commas.")] = "with,empty,forced,fresh",
+    arms: Annotated[
+        str | None,
+        typer.Option(
+            help=(
+                "Some of with, empty, start, forced and fresh, separated by commas. Default: all"
+                " that apply."
+            )
+        ),
+    ] = None,
     repeats: Annotated[int, typer.Option(min=1, max=100, help="Plays of each item.")] = 1,
     run: Runs = None,
     no_sandbox: NoSandbox = False,
@@ -20,6 +28,6 @@ def ablate(
     """Play a checkpoint with its inventory, without it, told to use it, and on fresh items."""
     from plasticity.api import experiments as api
 
-    names = list(dict.fromkeys(arms.lower().replace(",", " ").split()))
+    names = None if arms is None else list(dict.fromkeys(arms.lower().replace(",", " ").split()))
     found = api.ablate(folder, run, checkpoint, names, repeats, RunOptions(no_sandbox), TERMINAL)
     show("\n".join(map(wording.ablation, found)))

@@ -1,7 +1,6 @@
 from pathlib import Path
 
 from plasticity.cli.arguments import Out
-from plasticity.cli.audit import audit
 from plasticity.cli.diagnose import diagnose
 from plasticity.cli.output import say
 from plasticity.cli.report import report
@@ -11,6 +10,7 @@ from plasticity.cli.terminal import TERMINAL
 
 def demo(out: Out = Path("results/demo")) -> None:
     """Run a small Hex study with the scripted learner. It needs no key."""
+    from plasticity.api.audit import AuditRequest, audit
     from plasticity.api.demo import AUDITED_ITEMS, LEARNER, STUDY, prepare
     from plasticity.api.run import run
 
@@ -18,5 +18,6 @@ def demo(out: Out = Path("results/demo")) -> None:
     prepare(out, TERMINAL)
     show_status(run(STUDY, out, observer=TERMINAL))
     diagnose(out, run=[LEARNER])
-    audit(out, run=LEARNER, items=AUDITED_ITEMS, repeats=1, sections=True)
+    say("Auditing the rules that it learned.")
+    audit(out, AuditRequest(run_id=LEARNER, items=AUDITED_ITEMS, repeats=1, by_section=True))
     report([out])

@@ -11,19 +11,25 @@ from plasticity.runtime.options import RunOptions
 def final(
     folder: StudyFolder,
     again: Annotated[
-        bool, typer.Option("--again", help="Open the sealed split once more.")
+        bool,
+        typer.Option("--again", help="Take the test once more, on new items if there are any."),
     ] = False,
+    checkpoint: Annotated[
+        int | None, typer.Option(min=1, help="The checkpoint to test. Default: the best.")
+    ] = None,
     run: Runs = None,
     no_sandbox: NoSandbox = False,
 ) -> None:
-    """Test the best checkpoint against checkpoint 0, on cases that guided no choice."""
+    """Test the best checkpoint against checkpoint 0, on items that guided no choice."""
     from plasticity.api import experiments as api
     from plasticity.report.text import case_wording
 
-    show(
-        case_wording.final_test(
-            test := api.final(folder, run, again, RunOptions(no_sandbox), TERMINAL)
+    test = api.final(folder, run, again, RunOptions(no_sandbox), TERMINAL, checkpoint)
+    if not test:
+        return show(
+            "The chosen checkpoint has the same inventory as checkpoint 0, so there is nothing to"
+            " test and nothing was spent. To test another, pass --checkpoint."
         )
-    )
+    show(case_wording.final_test(test))
     which = f"--checkpoint {test.checkpoint} --run {test.run_id}"
     say(f"To get its files: plasticity export {typed(folder)} {which} --to FOLDER")

@@ -15,12 +15,20 @@ def fit(
     ] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Judge anyone's curves. Columns: run_id, checkpoint, learning_cost_usd, wins, games."""
+    """Judge anyone's curves. The file needs the columns run_id, checkpoint, wins and games."""
     from plasticity.api import fit as api
 
     results = api.fit(curves, bootstrap)
     if as_json:
-        show_json(results)
-    else:
-        show_table(wording.VERDICT_COLUMNS, map(wording.verdict_cells, results))
+        return show_json(results)
+    show_table(wording.VERDICT_COLUMNS, map(wording.verdict_cells, results))
+    for pooled in dict.fromkeys(filter(None, (run.pooled for run in results))):
+        show(f'The condition "{pooled.condition}" {wording.pooled_outcome(pooled)}')
+    for run in (run for run in results if run.only_fewer_forfeits):
+        show(f"Warning: {run.run_id} {wording.ONLY_FORFEITS}")
+    for run in (run for run in results if run.ends_low):
+        show(f"Warning: the last checkpoint of {run.run_id} scored well below the ones before it.")
+    if all(run.has_costs for run in results):
         show(wording.P_SAT_WARNING)
+    else:
+        show("Intervals are 90%. The file has no column learning_cost_usd, so no price is given.")

@@ -50,6 +50,12 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     (results if results.is_terminal else wide).print(table)
 
 
+def show_tables(tables: Iterable[tuple[str, list[str], list[list[str]]]]) -> None:
+    for title, header, body in tables:
+        show(f"\n{title}")
+        show_table(header, body)
+
+
 def show_json(value: object) -> None:
     print(json.dumps(plain(value), indent=2, default=str))
 

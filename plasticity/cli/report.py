@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from plasticity.cli.arguments import AsJson, StudyFolders
-from plasticity.cli.output import say, show, show_json, show_table
+from plasticity.cli.output import say, show, show_json, show_tables
 from plasticity.cli.terminal import TERMINAL
 
 
@@ -24,7 +24,7 @@ def report(
     """Print the verdicts, and write report.html into the first folder."""
     from plasticity.api import report as api
     from plasticity.report.json_output import report_json
-    from plasticity.report.text import case_wording, summary
+    from plasticity.report.text import case_wording, compare_wording, summary
 
     made = api.report(folders, games, answers, verdicts, TERMINAL)
     if as_json:
@@ -32,9 +32,8 @@ def report(
     else:
         notes = [made.agreement.text()] if made.agreement else []
         show("\n\n".join([*summary.paragraphs(made.results), *notes]))
-        first, *others = made.results.lineages
-        if first.answers and not others:
-            for title, header, body in case_wording.tables(first.answers):
-                show(f"\n{title}")
-                show_table(header, body)
+        tables = [t for each in made.results.compared for t in compare_wording.tables(each)]
+        if len(lineages := made.results.lineages) == 1 and lineages[0].answers:
+            tables += case_wording.tables(lineages[0].answers)
+        show_tables(tables)
     say(f"The report is {made.page}")

@@ -68,7 +68,7 @@ class Display:
     def __init__(self, progress: "ProgressReader", bars: Progress) -> None:
         self.progress, self.bars = progress, bars
         self.lineages = {
-            name: bars.add_task(name, total=progress.planned) for name in progress.lineages
+            name: bars.add_task(name, total=progress.planned[name]) for name in progress.lineages
         }
         self.money, self.last_line = bars.add_task("", total=100), time.monotonic()
 
@@ -77,6 +77,8 @@ class Display:
         with suppress(OSError, PlasticityError):
             study, billed, ended = self.progress.study, self.progress.billed_usd(), 0
             spend = f"{dollars(billed, study.simulated)} of {dollars(study.budget_usd)} spent"
+            if testing := self.progress.test_episodes_begun():
+                spend += f", and {testing} episodes of the paired test begun"
             self.bars.update(
                 self.money, description=spend, completed=100 * billed / (study.budget_usd or 1)
             )
@@ -84,7 +86,10 @@ class Display:
                 self.bars.update(bar, completed=(count := self.progress.episodes_ended(run_id)))
                 ended += count
                 for done in self.progress.newly_completed(run_id):
-                    score = f"held-out score {done.score:g}/{done.episodes}"
+                    kind = "training" if study.measure == "ends" else "held-out"
+                    score = (
+                        f"{kind} score {done.score:g}/{done.episodes}" if done.episodes else "ready"
+                    )
                     self._say(f"{run_id}, checkpoint {done.checkpoint.number}: {score}. {spend}.")
             if not notices.is_terminal and time.monotonic() - self.last_line > HEARTBEAT_S:
                 self._say(

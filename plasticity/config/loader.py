@@ -1,5 +1,6 @@
 """Read a study file, and turn whatever is wrong with it into one clear message."""
 
+import os
 import re
 import tomllib
 from collections.abc import Callable, Iterator, Sequence
@@ -11,10 +12,12 @@ from pydantic import BaseModel, ValidationError
 
 from plasticity.config.settings import (
     CODING_AGENTS,
+    CONDITION_TABLES,
+    GIT,
     HARNESS_PATHS,
     KEY_VARIABLES,
     LOOPBACK,
-    STUDY_PATHS,
+    NOTHING,
     Condition,
     ModelSettings,
     Study,
@@ -54,14 +57,18 @@ def parse_study(table: Table, home: Path = Path()) -> Study:
     if unknown := [key for key in table if key not in known]:
         elsewhere = [*key_paths(Condition), *key_paths(Environment)]
         raise BadInput(unknown_key(unknown[:1], known, elsewhere), "unknown_key")
-    environment = parse_environment(subtable(table, "environment"), home)
-    base = {key: subtable(table, key) for key in Condition.model_fields}
+    wanted = table.get("max_pairs")
+    tested = (wanted if isinstance(wanted, int) else 0) if table.get("measure") == "ends" else None
+    environment = parse_environment(subtable(table, "environment"), home, tested)
+    base = {key: subtable(table, key) for key in CONDITION_TABLES}
     complete = partial(with_defaults, environment, home)
-    top = {key: value for key, value in table.items() if key not in Condition.model_fields}
-    conditions = parse_conditions(base, subtable(table, "conditions"), complete)
+    top = {key: value for key, value in table.items() if key not in CONDITION_TABLES}
+    overrides = subtable(table, "conditions")
+    starts = {name: start_of(name, table, home) for name in overrides}
+    conditions = parse_conditions(base, {n: overrides[n] | starts[n] for n in overrides}, complete)
     if "judge" in table:
         top["judge"] = merged(complete(base), {"model": subtable(table, "judge")})["model"]
-    top = anchored(top, STUDY_PATHS, home)
+    top = anchored(top, ["sandbox_folders"], home) | start_of(None, table, home)
     study = validated(
         Study,
         {"name": environment.kind, **top, "environment": environment, "conditions": conditions},
@@ -74,6 +81,23 @@ def parse_study(table: Table, home: Path = Path()) -> Study:
     if study.judge:
         refuse_stray_key(base["model"], table["judge"], study.judge, "judge")
     return study
+
+
+def start_of(name: str | None, table: Table, home: Path, chain: Sequence[str | None] = ()) -> Table:
+    """Return a condition's own `start_from`, or the study's, with paths made absolute."""
+    overrides = subtable(table, "conditions")
+    source = (table if name is None else subtable(overrides, name)).get("start_from")
+    if source is None:
+        return {}
+    if isinstance(source, str) and not os.path.exists(home / source):  # noqa: PTH110
+        if source in overrides:
+            if source in chain:
+                raise BadInput(f"start_from names the condition {source}, which leads in a circle.")
+            own = start_of(source, table, home, [*chain, source])
+            return own or start_of(None, table, home, [*chain, source]) or {"start_from": NOTHING}
+        if source == NOTHING or source.startswith(GIT):
+            return {"start_from": source}
+    return anchored({"start_from": source}, ["start_from"], home)
 
 
 def refuse_stray_key(base: Table, override: Table, model: ModelSettings, place: str) -> None:
@@ -101,7 +125,7 @@ def anchored(table: Table, keys: Sequence[str], home: Path) -> Table:
     return table | {key: absolute(table[key]) for key in keys if key in table}
 
 
-def parse_environment(table: Table, home: Path) -> Environment:
+def parse_environment(table: Table, home: Path, max_pairs: int | None = None) -> Environment:
     kind = table.get("kind")
     if not isinstance(kind, str):
         misspelt = [
@@ -115,7 +139,7 @@ def parse_environment(table: Table, home: Path) -> Environment:
     table = anchored(table, chosen.traits.paths, home)
     # A wrong key is named before any file is read.
     validated(chosen, table, "environment")
-    return validated(chosen, chosen.completed(table), "environment")
+    return validated(chosen, chosen.completed(table, max_pairs), "environment")
 
 
 def parse_conditions(
@@ -226,7 +250,7 @@ def key_paths(model: type[BaseModel]) -> Iterator[str]:
     if model is Environment:
         yield from (f"environment.{key}" for key in model.model_fields)
     else:
-        for table in model.model_fields:
+        for table in CONDITION_TABLES:
             yield from (f"{table}.{key}" for key in section_at(model, [table]).model_fields)
 
 

@@ -9,8 +9,9 @@ from urllib.parse import urlsplit
 from pydantic import Field, SerializeAsAny, field_validator, model_validator
 
 from plasticity.config.prices import Price
-from plasticity.core.environment import Environment, Section, environment_class
-from plasticity.core.learner import Learner, learner_class
+from plasticity.core.environment import MAX_EPISODES, Environment, Section, environment_class
+from plasticity.core.learner import Learner, file_of, learner_class
+from plasticity.core.terms import Split
 
 Api = Literal["chat", "anthropic", "responses"]
 Effort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
@@ -29,6 +30,8 @@ BASE_URLS: dict[Api, str] = {
 }
 LOOPBACK = {"localhost", "127.0.0.1", "::1"}
 HARNESS_PATHS = ("program", "folder")
+# Two of the forms of `start_from` that are not paths.
+NOTHING, GIT = "none", "git:"
 STUDY_PATHS = ("start_from", "sandbox_folders")
 # A key goes by default only to the host that issued it.
 KEY_VARIABLES = {
@@ -356,6 +359,21 @@ class Condition(Section):
     harness: HarnessSettings = HarnessSettings()
     selection: SelectionSettings = SelectionSettings()
     learner: LearnerSettings = LearnerSettings()
+    # If it is set, it replaces the study's.
+    start_from: str | list[str] | None = None
+
+    @property
+    def learns_from_play(self) -> bool:
+        return self.learner.kind != "none" and self.reflection.feedback != "none"
+
+    def acts_like(self, other: "Condition") -> bool:
+        """Return True if the two would play alike, given the same inventory."""
+        # Only a learner of the user's own can add to the actor's prompt.
+        ours, theirs = (
+            (each.model, each.actor, each.harness, file_of(each.learner.kind) and each.learner.kind)
+            for each in (self, other)
+        )
+        return ours == theirs
 
     @property
     def needs_sandbox(self) -> bool:
@@ -389,6 +407,10 @@ class Condition(Section):
         return self
 
 
+# The tables of a study file that a condition may override.
+CONDITION_TABLES = tuple(key for key in Condition.model_fields if key != "start_from")
+
+
 class Study(Section):
     name: str = Field(
         min_length=1,
@@ -404,6 +426,22 @@ class Study(Section):
         le=500,
         description=(
             "Reflections. Checkpoints 0 to this are played. A resume may raise it, and not lower it"
+        ),
+    )
+    measure: Literal["every", "ends"] = Field(
+        "every",
+        description=(
+            "Play held-out items at every checkpoint, or [test only the last against the"
+            " first](statistics.md#measuring-only-the-ends)"
+        ),
+    )
+    max_pairs: int | None = Field(
+        None,
+        ge=4,
+        le=MAX_EPISODES,
+        description=(
+            "The most items that a [paired test](statistics.md#the-paired-test) plays. Default: 128"
+            " games, or 300 cases or tasks and more for a large file"
         ),
     )
     lineages: int = Field(
@@ -433,7 +471,11 @@ class Study(Section):
     environment: SerializeAsAny[Environment]
     conditions: dict[str, Condition] = Field(max_length=50)
     start_from: str | list[str] | None = Field(
-        None, description="A file or folder, or a list of them, that checkpoint 0 begins with"
+        None,
+        description=(
+            "What checkpoint 0 begins with: a file or folder, a list of them, or [another"
+            " variant](compare.md#variants). A condition may set its own"
+        ),
     )
     sandbox_folders: list[str] = Field(
         [], description="Folders of tools that the agent may read, such as a virtual environment"
@@ -472,6 +514,18 @@ class Study(Section):
                 key = 'learner.kind = "history"' if condition.actor.tools else "actor.tools = false"
                 raise ValueError(f'{key} works only with environment.kind = "cases"')
         return self
+
+    @property
+    def curve_split(self) -> Split:
+        """The split that the learning curve is drawn from."""
+        return Split.TRAIN if self.measure == "ends" else self.environment.traits.scored_split
+
+    @property
+    def judge_model(self) -> ModelSettings:
+        return self.judge or next(iter(self.conditions.values())).model
+
+    def start_of(self, condition: str) -> str | list[str] | None:
+        return self.conditions[condition].start_from or self.start_from
 
     def models(self) -> dict[str, ModelSettings]:
         """Return each condition's model, and the judge if it is another."""

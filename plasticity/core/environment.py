@@ -162,12 +162,15 @@ class Environment(Section, ABC):
     )
 
     traits: ClassVar[Traits] = Traits()
-    # Raw scores that count as 0 and 100 points. None means that scores lie from 0 to 1.
+    # The raw scores that count as 0 and 100 points. Set it unless all scores lie from 0 to 1.
     scale: ClassVar[tuple[float, float] | None] = None
 
     @classmethod
-    def completed(cls, table: dict[str, Any]) -> dict[str, Any]:
-        """Return the study's table, with any defaults that depend on the user's files."""
+    def completed(cls, table: dict[str, Any], max_pairs: int | None = None) -> dict[str, Any]:
+        """Return the study's table, with any defaults that depend on the user's files.
+
+        `max_pairs` is given if only the ends are measured. It is 0 if the study leaves it open.
+        """
         return table
 
     @abstractmethod
@@ -213,6 +216,10 @@ class Environment(Section, ABC):
         """Return the lines of an edit that give answers away, beyond quoting a training item."""
         return []
 
+    def scorer_fingerprint(self) -> str:
+        """Return a hash of any code of the user's that gives the scores."""
+        return ""
+
     def fingerprint(self) -> str:
         """Return a hash of the user's files, so that a resume notices an edit."""
         return ""
@@ -228,6 +235,18 @@ class Environment(Section, ABC):
         """Convert a raw score so that 1 is 100 points. The view `item_scores` does the same."""
         low, high = self.scale or (0, 1)
         return (score - low) / (high - low)
+
+    def all_items(self, seed: int, splits: Sequence[Split]) -> list[Item] | None:
+        """Return every independent item of those splits, or None if there is no end to them."""
+        return None
+
+    def all_members(self, seed: int) -> list[Item]:
+        """Return all items of a finite set, including those that share an id with another."""
+        return []
+
+    def identity(self, item: Item) -> str:
+        """Return what makes an item the same as one in another study."""
+        return item.id
 
     def draw_for_trials(self, seed: int, number: int, used: frozenset[str]) -> list[Item]:
         """Draw training items on which a selection rule can try an edit."""

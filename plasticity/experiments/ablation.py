@@ -1,11 +1,21 @@
 """Play a checkpoint again with and without its inventory, to see what the inventory adds."""
 
+import re
+import tempfile
+from dataclasses import replace
 from enum import StrEnum
+from pathlib import Path
 
-from plasticity.core.records import Episode, Item
-from plasticity.core.terms import Checkpoint, Purpose
-from plasticity.play.player import Player, episodes_of, interleaved
+from plasticity import inventory
+from plasticity.core.errors import BadInput
+from plasticity.core.records import Item, ItemRef, Started
+from plasticity.core.terms import Checkpoint, Purpose, Split
+from plasticity.experiments import unseen_items
+from plasticity.experiments.compare import Side, Test, blank, compare
+from plasticity.play.player import Player, episodes_of
+from plasticity.storage import journal, start_files
 from plasticity.storage.draws import numbers_at
+from plasticity.util.grouping import grouped
 
 
 class Arm(StrEnum):
@@ -13,31 +23,121 @@ class Arm(StrEnum):
 
     WITH = "with"
     EMPTY = "empty"
+    START = "start"
     FORCED = "forced"
     FRESH = "fresh"
 
 
+# The pairs of arms that are tested, as A and B.
+PAIRS = ((Arm.EMPTY, Arm.WITH), (Arm.START, Arm.WITH), (Arm.WITH, Arm.FORCED))
+
+
 def ablate(player: Player, checkpoints: list[Checkpoint], arms: list[Arm], repeats: int) -> None:
-    sides = (
-        episodes(player, checkpoint, arm, repeats) for checkpoint in checkpoints for arm in arms
+    for checkpoint in checkpoints:
+        sides = {arm: side_of(player, checkpoint, arm, repeats) for arm in arms}
+        pairs = [pair for pair in PAIRS if sides.keys() >= set(pair)]
+        tested = {arm for pair in pairs for arm in pair}
+        if pairs:
+            design = replace(unseen_items.design_for(player.study), max_pairs=len(sides[Arm.WITH]))
+            tests = [
+                Test(
+                    blank(
+                        checkpoint,
+                        "ablation",
+                        f"{checkpoint.number:03}_{a}_{b}_{repeats}",
+                        design,
+                        a=a,
+                        b=b,
+                    ),
+                    sides[a],
+                    sides[b],
+                )
+                for a, b in pairs
+            ]
+            compare(player, design, tests)
+        player.play_all(
+            [e for arm in arms if arm not in tested for item in sides[arm] for e in item]
+        )
+
+
+def retest(player: Player, checkpoints: list[Checkpoint]) -> None:
+    """Test each of the checkpoints against its checkpoint 0."""
+    for checkpoint in checkpoints:
+        first = Arm.START if has_start(player, checkpoint) else Arm.EMPTY
+        ablate(player, [checkpoint], [Arm.WITH, first], 1)
+
+
+def has_start(player: Player, checkpoint: Checkpoint) -> bool:
+    return bool(
+        inventory.plain_files(start_files.kept(player.folder, player.study, checkpoint.run_id))
     )
-    player.play_all(interleaved(sides))
 
 
-def episodes(player: Player, checkpoint: Checkpoint, arm: Arm, repeats: int) -> list[Episode]:
+def side_of(player: Player, checkpoint: Checkpoint, arm: Arm, repeats: int) -> Side:
+    draws, split = player.draws, player.environment.traits.scored_split
+    if arm is Arm.FRESH:
+        drawn = fresh_items(player, checkpoint, repeats)
+    else:
+        # When only the ends are measured, no checkpoint has played the first held-out draw.
+        number = numbers_at(player.environment, split, checkpoint.number)[0]
+        drawn = [draws.regular(split, number)] * repeats
+    if arm is Arm.EMPTY:
+        with tempfile.TemporaryDirectory() as nothing:
+            variant = player.variant(checkpoint.run_id, Path(nothing))
+    else:
+        variant = player.variant_at(checkpoint.at(0) if arm is Arm.START else checkpoint)
+    variant = variant.model_copy(update={"must_use_inventory": arm is Arm.FORCED})
+    items = draws.named(journal_prefix(player, checkpoint, arm), drawn)
+    episodes = episodes_of(variant, items, checkpoint, Purpose.ABLATION, arm)
+    return list(grouped(episodes, lambda episode: draws.item(episode.item).id).values())
+
+
+def unused_items(player: Player) -> list[Item] | None:
+    """Return the user's items that nothing has played, or None if new ones can always be made."""
+    played = unseen_items.played_by(
+        player.draws, lambda name: not re.match(r"ablation_\d+_fresh", name)
+    )
+    return unseen_items.remaining(
+        player.study, [Split.ID, Split.TRAIN], played | unseen_items.trained_on(player.draws, [])
+    )
+
+
+def fresh_items(player: Player, checkpoint: Checkpoint, repeats: int) -> list[list[ItemRef]]:
     draws, environment = player.draws, player.environment
     split = environment.traits.scored_split
 
     def draw(number: int) -> list[Item]:
         return environment.draw(split, draws.seed, number, draws.used(split))
 
-    if arm is Arm.FRESH:
-        drawn = [draws.extra("ablation", split, index, draw) for index in range(repeats)]
-    else:
-        drawn = [
-            draws.regular(split, numbers_at(environment, split, checkpoint.number)[0])
-        ] * repeats
-    variant = player.variant_at(checkpoint.at(0) if arm is Arm.EMPTY else checkpoint)
-    variant = variant.model_copy(update={"must_use_inventory": arm is Arm.FORCED})
-    items = draws.named(f"ablation_{checkpoint.number:03}_{arm}", drawn)
-    return episodes_of(variant, items, checkpoint, Purpose.ABLATION, arm)
+    def take_unused() -> list[Item]:
+        if not (unused := unused_items(player)):
+            raise BadInput(
+                "Every item that is not sealed has been played, so none is left for the arm fresh. "
+                "Leave it out of --arms.",
+                "too_few_items",
+            )
+        return unused[: environment.size(split)]
+
+    if environment.all_items(draws.seed, []) is None:
+        return [draws.extra("ablation", split, index, draw) for index in range(repeats)]
+    return [draws.saved("ablation", split, f"{checkpoint.number:03}", take_unused)] * repeats
+
+
+def journal_prefix(player: Player, checkpoint: Checkpoint, arm: Arm) -> str:
+    """Name the arm's journals, and keep clear of those that format 1 wrote for another thing.
+
+    There, "empty" played checkpoint 0 with its start_from, and "fresh" replayed held-out cases.
+    """
+    prefix = f"ablation_{checkpoint.number:03}"
+
+    def is_old(name: Arm) -> bool:
+        paths = player.folder.lineage(checkpoint.run_id).glob(f"journals/{prefix}_{name}_g*")
+        return any(
+            isinstance(e, Started) and not e.variant for e in map(journal.first_event, paths)
+        )
+
+    if arm in (Arm.START, Arm.EMPTY) and has_start(player, checkpoint) and is_old(Arm.EMPTY):
+        return f"{prefix}_empty" if arm is Arm.START else f"{prefix}_empty_2"
+    if arm is Arm.FRESH and player.environment.traits.own_cases and is_old(arm):
+        return f"{prefix}_fresh_2"
+    return f"{prefix}_{arm}"

@@ -16,7 +16,8 @@ from plasticity.inventory import rule_parser
 from plasticity.inventory.rule_parser import Rule
 from plasticity.play.player import MOST_FAULTED, Player
 from plasticity.results.audits import AuditedRule, AuditResult
-from plasticity.storage.draws import Draws
+from plasticity.storage import training_record
+from plasticity.storage.draws import FIRST_NUMBERS, Draws
 from plasticity.storage.layout import Folder
 from plasticity.util import files
 
@@ -56,7 +57,17 @@ class AuditPlan:
             # Audits of every size begin with the same items.
             return draws.environment.draw_unseen(draws.seed, number - self.items, self.items, *used)
 
-        return draws.extra("audit", split, self.items, unseen)
+        # The saved draw may be from before the checkpoint was trained on some of its items.
+        refs = draws.extra("audit", split, self.items, unseen)
+        trained = {
+            item.id for item in training_record.training_items(draws.folder, self.checkpoint)
+        }
+        if not any(draws.item(ref).id in trained for ref in refs):
+            return refs
+        name = f"{self.items}-{self.checkpoint.run_id}-{self.checkpoint.number}"
+        return draws.saved(
+            "audit", split, name, lambda: unseen(FIRST_NUMBERS["audit"] + self.items)
+        )
 
 
 class TrialPlayer:

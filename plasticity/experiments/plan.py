@@ -5,17 +5,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import get_args
 
-from plasticity.analysis import power
+from plasticity.analysis import paired_test, pooling, power
+from plasticity.analysis.paired_test import Design
 from plasticity.config.prices import Tariff
-from plasticity.config.settings import Adviser, ModelSettings, Study
+from plasticity.config.settings import JUDGE, Adviser, ModelSettings, Study
 from plasticity.core.errors import BadInput
 from plasticity.core.records import Usage
 from plasticity.core.terms import Checkpoint, Split
+from plasticity.experiments import ends, final_test, unseen_items
 from plasticity.learning.selection.protocol import RULES
 from plasticity.models import prices
 from plasticity.models.client import APIS
 from plasticity.results.runs import Run
-from plasticity.storage.draws import planned
+from plasticity.storage.draws import numbers_played, planned_in_all
 from plasticity.storage.layout import Folder
 from plasticity.storage.manifest import Manifest
 from plasticity.store.database import reading
@@ -24,6 +26,10 @@ from plasticity.util.formatting import dollars
 
 # Learners in the public reproduction gained about this much, so a study should be able to see it.
 USUAL_GAIN_POINTS = 25
+# The difference between conditions that is worth finding, and how much their lineages vary.
+GAME_GAP, GAME_SPREAD, CASE_GAP, CASE_SPREAD = 0.25, 0.10, 0.10, 0.04
+# The share of its most pairs that a paired test plays before it stops, on average.
+USUAL_SHARE = 0.75
 
 
 @dataclass(frozen=True)
@@ -58,6 +64,9 @@ class Work:
 USUAL_EPISODE = Work(calls=7, seconds=70, input=30_000, cached=22_000, output=2_500)
 USUAL_REFLECTION = Work(calls=10, seconds=240, input=140_000, cached=115_000, output=12_000)
 CODING_AGENT_TOKENS = 15_000
+# Of a larger inventory, an actor is guessed to read only this much.
+MOST_INVENTORY_TOKENS = 8_000
+USUAL_CHAT = Work(calls=1, seconds=5, input=1_000, cached=0, output=100)
 USUAL_JUDGEMENT = Work(calls=1, seconds=5, input=600, cached=0, output=150)
 
 
@@ -71,52 +80,119 @@ class Plan:
     simulated: bool
     hours: float
     detectable_gain_points: float | None
+    # What `plasticity final` would add, and the gain that it would find. None if it cannot run.
+    final_usd: float | None
+    final_detectable_gain_points: float | None
+    # The lineages that each of two conditions needs, if they differ by `condition_gap_points`.
+    lineages_needed: int | None
+    condition_gap_points: float
     assumptions: list[str]
     warnings: list[str]
 
 
-def make_plan(study: Study, pilot: Path | None) -> Plan:
-    environment, span = study.environment, range(study.checkpoints + 1)
-    episode, reflection, variance = measured(pilot, study) if pilot else guessed(study)
-    episodes = sum(planned(study, t) for t in span)
-    tariffs = {name: tariff_of(condition.model) for name, condition in study.conditions.items()}
-    billed = study.lineages * sum(
-        episodes * episode.usd(tariffs[name], condition.model.cache)
-        + study.checkpoints
-        * condition.learner.may_call_a_model
-        * reflection.usd(tariffs[name], condition.model.cache)
-        for name, condition in study.conditions.items()
+@dataclass(frozen=True)
+class Load:
+    """The work of all lineages of one condition."""
+
+    episodes: int
+    reflections: int
+    advice: int
+
+
+def load_of(study: Study, name: str) -> Load:
+    condition, rounds = study.conditions[name], study.lineages * study.checkpoints
+    selection = condition.selection
+    episodes = sum(
+        planned_in_all(study, run_id) for run_id, own in study.runs().items() if own == name
     )
-    trials = advice = 0
-    for name, condition in study.conditions.items():
-        rounds, selection = study.lineages * study.checkpoints, condition.selection
-        played = rounds * RULES[selection.rule].usual_trials(selection)
-        advised = rounds * sum(map(selection.has, get_args(Adviser)))
-        billed += played * episode.usd(tariffs[name], condition.model.cache)
-        billed += advised * reflection.usd(tariffs[name], condition.model.cache)
-        trials, advice = trials + played, advice + advised
-    runs = len(study.runs())
-    if environment.is_judged():
-        judge = study.judge or next(iter(study.conditions.values())).model
-        billed += runs * episodes * USUAL_JUDGEMENT.usd(tariff_of(judge), caching=False)
-    work_s = runs * (episodes * episode.seconds + study.checkpoints * reflection.seconds)
-    work_s += trials * episode.seconds + advice * reflection.seconds
-    chain_s = len(span) * episode.seconds + study.checkpoints * reflection.seconds
-    repeat = environment.held_out == "fixed" and environment.traits.scored_split is Split.ID
+    episodes += rounds * RULES[selection.rule].usual_trials(selection)
+    if study.measure == "ends" and rounds and condition.learner.kind != "none":
+        episodes += usual_pairs(ends.planned_design(study)) * (study.lineages + 1)
+    advice = rounds * sum(map(selection.has, get_args(Adviser)))
+    return Load(episodes, rounds * condition.learner.may_call_a_model, advice)
+
+
+def usual_pairs(design: Design) -> int:
+    return round(design.max_pairs * (USUAL_SHARE if design.is_sequential else 1))
+
+
+def held_out_sizes(study: Study) -> list[int]:
+    """Return how many different held-out items each checkpoint plays, when all are measured."""
+    environment, run_id = study.environment, next(iter(study.runs()))
     scored = environment.traits.scored_split
-    games = [environment.size(scored) if repeat else planned(study, t, [scored]) for t in span]
-    gain = power.detectable_points(games, variance, repeat)
+    return [
+        environment.size(scored) * len(set(numbers_played(study, scored, Checkpoint(run_id, t))))
+        for t in range(study.checkpoints + 1)
+    ]
+
+
+def detectable_by(study: Study, design: Design) -> float | None:
+    if design.max_pairs < paired_test.least_pairs():
+        return None
+    gain = paired_test.detectable(design, unseen_items.noise_of(study.environment))
+    return gain and round(100 * gain, 9)
+
+
+def power_of(study: Study, variance: float) -> tuple[float | None, int]:
+    """Return the gain that one lineage detects, and the items on which conditions are compared."""
+    if study.measure == "ends":
+        design = ends.planned_design(study)
+        return detectable_by(study, design) if study.checkpoints else None, design.max_pairs
+    sizes, environment = held_out_sizes(study), study.environment
+    if study.checkpoints and environment.held_out == "fixed" and study.curve_split is Split.ID:
+        return (
+            detectable_by(
+                study, replace(paired_test.CASES, max_pairs=sizes[-1], is_sequential=False)
+            ),
+            sizes[-1],
+        )
+    return power.detectable_points(sizes, variance), sizes[-1] * max(
+        round(study.checkpoints / 3), 1
+    )
+
+
+def make_plan(study: Study, pilot: Path | None) -> Plan:
+    environment = study.environment
+    episode, reflection, variance = measured(pilot, study) if pilot else guessed(study)
+    tariffs = {name: tariff_of(condition.model) for name, condition in study.conditions.items()}
+    judging = (
+        USUAL_JUDGEMENT.usd(tariff_of(study.judge_model), False) if environment.is_judged() else 0
+    )
+    loads = {name: load_of(study, name) for name in study.conditions}
+    billed = work_s = dearest = 0.0
+    for name, load in loads.items():
+        tariff, caching = tariffs[name], study.conditions[name].model.cache
+        each, thinking = episode.usd(tariff, caching) + judging, load.reflections + load.advice
+        billed += load.episodes * each + thinking * reflection.usd(tariff, caching)
+        work_s += load.episodes * episode.seconds + thinking * reflection.seconds
+        dearest = max(dearest, each)
+    reflections = sum(load.reflections for load in loads.values())
+    chain_s = (
+        study.checkpoints + 1
+    ) * episode.seconds + study.checkpoints * reflection.seconds * bool(reflections)
+    gain, items = power_of(study, variance)
+    final = final_test.planned_design(study)
+    has_final = study.checkpoints and final.max_pairs >= paired_test.least_pairs()
+    gap, spread = (
+        (CASE_GAP, CASE_SPREAD) if environment.traits.own_cases else (GAME_GAP, GAME_SPREAD)
+    )
     doubt = 1.5 if pilot else 3
     source = f"As in {pilot}" if pilot else "A guess, which --pilot would replace"
     plan = Plan(
-        episodes=runs * episodes + trials,
-        reflections=runs * study.checkpoints,
+        episodes=sum(load.episodes for load in loads.values()),
+        reflections=reflections,
         billed_usd=billed,
         billed_usd_range=(billed / doubt, billed * doubt),
         budget_usd=study.budget_usd,
         simulated=study.simulated,
         hours=max(work_s / study.concurrency, chain_s) / 3600,
         detectable_gain_points=gain,
+        final_usd=2 * usual_pairs(final) * dearest if has_final else None,
+        final_detectable_gain_points=detectable_by(study, final) if has_final else None,
+        lineages_needed=pooling.lineages_needed(
+            gap, spread, unseen_items.noise_of(environment) / 2, max(items, 1)
+        ),
+        condition_gap_points=100 * gap,
         assumptions=[
             f"{source}: an episode takes {episode.text()}. A reflection takes {reflection.text()}.",
             *dict.fromkeys(
@@ -128,6 +204,7 @@ def make_plan(study: Study, pilot: Path | None) -> Plan:
                 f"One episode's score varies by {100 * variance**0.5:.0f} points, and half of the"
                 " gain comes in the first fifth of the study."
             ),
+            f"The true gains of a condition's lineages vary by {100 * spread:.0f} points.",
         ],
         warnings=[],
     )
@@ -137,6 +214,8 @@ def make_plan(study: Study, pilot: Path | None) -> Plan:
 def guessed(study: Study) -> tuple[Work, Work, float]:
     scale = study.environment.traits.usual_calls / USUAL_EPISODE.calls
     episode = Work(*(scale * value for value in vars(USUAL_EPISODE).values()))
+    if not any(each.actor.tools for each in study.conditions.values()):
+        return USUAL_CHAT, USUAL_REFLECTION, 0.25
     if any(each.harness.coding_agent for each in study.conditions.values()):
         return with_own_prompt(episode), with_own_prompt(USUAL_REFLECTION), 0.25
     return replace(episode, cached=0) if episode.calls < 2 else episode, USUAL_REFLECTION, 0.25
@@ -177,6 +256,21 @@ def episode_usd(folder: Folder, manifest: Manifest, checkpoint: Checkpoint) -> t
     return guessed(manifest.study)[0].usd(tariff, caching=True), "a guess that can be off threefold"
 
 
+def guessed_episode_usd(
+    study: Study, name: str, tariffs: dict[str, Tariff], characters: int
+) -> float:
+    """Guess what an episode of a condition costs with an inventory of that size, judge included."""
+    work = guessed(study.model_copy(update={"conditions": {name: study.conditions[name]}}))[0]
+    tokens = min(characters / 4, MOST_INVENTORY_TOKENS)
+    work = replace(
+        work,
+        input=work.input + work.calls * tokens,
+        cached=work.cached + max(work.calls - 1, 0) * tokens,
+    )
+    judging = USUAL_JUDGEMENT.usd(tariffs[JUDGE], caching=False) if JUDGE in tariffs else 0
+    return work.usd(tariffs[name], study.conditions[name].model.cache) + judging
+
+
 def tariff_of(model: ModelSettings) -> Tariff:
     """Look up a model's prices. A key is sent if there is one, but it is not required."""
     key = os.environ.get(model.key_variable or "", "").strip()
@@ -185,17 +279,32 @@ def tariff_of(model: ModelSettings) -> Tariff:
 
 def warnings(study: Study, plan: Plan) -> list[str]:
     found = study.environment.review(study.seed)
+    if study.checkpoints and not plan.detectable_gain_points and study.environment.traits.own_cases:
+        found.append(
+            "There are too few held-out items to find a gain of any size reliably. Add more."
+        )
     if (
         plan.detectable_gain_points or 100
     ) > USUAL_GAIN_POINTS and not study.environment.traits.own_cases:
         found.append(
             "This study is too small to answer its question: it would often miss a real gain of "
-            f"{USUAL_GAIN_POINTS} points. Play more held-out episodes, above all at checkpoint 0 "
-            '(baseline_multiple), on new items (held_out = "fresh"), or for more checkpoints.'
+            f"{USUAL_GAIN_POINTS} points. "
+            + (
+                "Raise max_pairs."
+                if study.measure == "ends"
+                else (
+                    'Set measure = "ends", or play more held-out episodes, above all at checkpoint'
+                    " 0 (baseline_multiple)."
+                )
+            )
         )
     if plan.billed_usd > study.budget_usd:
         share = study.budget_usd / plan.billed_usd
         found.append(f"The budget would run out about {share:.0%} of the way through.")
+    elif plan.billed_usd + (plan.final_usd or 0) > study.budget_usd and study.environment.size(
+        Split.FINAL
+    ):
+        found.append("The budget would not also cover `plasticity final`.")
     if len(study.conditions) > 1 and study.lineages < 3:
         found.append("With fewer than 3 lineages each, conditions can hardly be told apart.")
     return found

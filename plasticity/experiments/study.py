@@ -1,4 +1,4 @@
-"""A whole study: the learning loop, and then a retest of what a selection rule chose."""
+"""A whole study: the learning loop, and then any test of where it ended."""
 
 from contextlib import suppress
 from functools import partial
@@ -6,7 +6,8 @@ from functools import partial
 from plasticity.config.settings import Study
 from plasticity.core.errors import BudgetStop, Interrupted, as_stop_reason
 from plasticity.core.terms import Checkpoint
-from plasticity.experiments.ablation import Arm, ablate
+from plasticity.experiments import ends
+from plasticity.experiments.ablation import retest
 from plasticity.learning import loop
 from plasticity.play.player import Player
 from plasticity.storage import rounds
@@ -20,10 +21,12 @@ def run_study(player: Player) -> None:
     """Start or resume the study. The reason for an early stop is kept for `status`."""
     player.folder.stop_file.unlink(missing_ok=True)
     try:
+        ends.refuse_too_few(player.study)
         loop.run_lineages(player)
-        if winners := selected_checkpoints(player.folder, player.study):
-            retest = partial(ablate, player, winners, [Arm.WITH, Arm.EMPTY], 1)
-            player.executor.section("ablate", "retest", retest)
+        if player.study.measure == "ends":
+            player.executor.section("compare", "test the ends", partial(ends.test_ends, player))
+        elif winners := selected_checkpoints(player.folder, player.study):
+            player.executor.section("ablate", "retest", partial(retest, player, winners))
     except BaseException as error:
         reason = player.stop.reason or as_stop_reason(error)
         label = STOP_LABELS.get(type(reason), "error")

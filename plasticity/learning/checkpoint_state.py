@@ -46,13 +46,13 @@ class CheckpointState:
         return self._start([] if has_begun else [Split.TRAIN])
 
     def measure(self, splits: Sequence[Split], training: Wait | None = None) -> None:
-        """Play those held-out splits, wait for any training, and mark the checkpoint complete."""
+        """Play those splits, wait for any training, and mark the checkpoint complete."""
         self._start(splits)()
         if training:
             training()
-        for split in CHECKPOINT_SPLITS if training else HELD_OUT_SPLITS:
+        for split in CHECKPOINT_SPLITS if training else splits:
             self.refuse_outage(split)
-        total = planned(self.player.study, self.checkpoint.number)
+        total = planned(self.player.study, self.checkpoint)
         files.write_whole(self.folder.closed(self.checkpoint), json.dumps({"planned": total}))
 
     def refuse_outage(self, split: Split) -> None:
@@ -87,7 +87,7 @@ class CheckpointState:
         return "\n".join(lines)
 
     def _draw(self, split: Split) -> Items:
-        if split not in self._items and planned(self.player.study, self.checkpoint.number, [split]):
+        if split not in self._items and planned(self.player.study, self.checkpoint, [split]):
             self._items[split] = self.player.executor.run(steps.draw(self.checkpoint, split))
         return self._items.get(split, {})
 

@@ -13,6 +13,7 @@ from plasticity.learning import advisers
 from plasticity.learning.attempt import Attempt
 from plasticity.learning.validation import Validator
 from plasticity.runtime.context import Runtime
+from plasticity.storage import start_files
 from plasticity.storage.layout import Folder
 from plasticity.util import files
 
@@ -29,8 +30,8 @@ def begin_lineage(folder: Folder, study: Study, run_id: str) -> None:
         with inventory.new(first) as root:
             if study.condition_of(run_id).reflection.indexes:
                 indexes.write_empty(root)
-            if study.start_from:
-                shutil.copytree(folder.start, root, dirs_exist_ok=True)
+            if (start := start_files.kept(folder, study, run_id)).exists():
+                shutil.copytree(start, root, dirs_exist_ok=True)
 
 
 def propose(runtime: Runtime, checkpoint: Checkpoint, attempt: int) -> None:

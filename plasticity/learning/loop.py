@@ -45,8 +45,8 @@ def run_checkpoint(current: CheckpointState) -> None:
     pacing.wait_for_turn(player, current.checkpoint.number)
     held_out: Sequence[Split] = HELD_OUT_SPLITS
     if player.study.goal.stop and not current.has_learned():
-        # Held-out play goes first, so that nothing is paid for after the rule says to stop.
-        current.measure(held_out)
+        # The score comes first, so that nothing is paid for after the rule says to stop.
+        current.measure([Split.TRAIN] if player.study.measure == "ends" else held_out)
         if executor.run(steps.check_goal(current.checkpoint)):
             return
         held_out = ()

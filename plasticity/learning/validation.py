@@ -19,6 +19,7 @@ from plasticity.play.episode_state import actor_mounts
 from plasticity.runtime.context import Runtime
 from plasticity.sandbox.backends import Mount, SandboxPolicy
 from plasticity.sandbox.runner import Output, Sandbox
+from plasticity.storage import start_files
 from plasticity.util import files
 from plasticity.util.stop_signal import StopSignal
 
@@ -97,6 +98,7 @@ class Validator:
     def __init__(self, runtime: Runtime, checkpoint: Checkpoint) -> None:
         self.checkpoint, self.condition = checkpoint, runtime.study.condition_of(checkpoint.run_id)
         self.folder, self.draws = runtime.folder, runtime.draws
+        self.start = start_files.kept(runtime.folder, runtime.study, checkpoint.run_id)
         self.practice = Practice(runtime.environment, runtime.policy, runtime.stop)
 
     def errors(self, edited: Path) -> list[str]:
@@ -125,11 +127,11 @@ class Validator:
                 return errors
             artifacts = new.active
         # The user's own files may need packages that are not here, and are no fault of the edit.
-        given, timeout_s = inventory.texts(self.folder.start), self.condition.actor.tool_timeout_s
+        given, timeout_s = inventory.texts(self.start), self.condition.actor.tool_timeout_s
         for path, text in inventory.texts(edited).items():
             if path.endswith(".py") and given.get(path) != text and len(errors) < MAX_ERRORS:
                 errors += code_errors(self.practice, edited, path, artifacts, timeout_s)
-        return [*errors, *config_errors(self.practice, edited, self.folder.start)]
+        return [*errors, *config_errors(self.practice, edited, self.start)]
 
 
 def code_errors(

@@ -1,10 +1,12 @@
 """Play one episode: a frozen inventory, an item and a fresh context."""
 
+import math
 from contextlib import closing
 from typing import Protocol
 
 from plasticity import inventory
 from plasticity.config.settings import Condition
+from plasticity.core.errors import BadInput
 from plasticity.core.learner import blaming
 from plasticity.core.records import Ended, Episode, Outcome
 from plasticity.core.terms import LEARNING_PURPOSES, EndReason
@@ -45,6 +47,16 @@ def play_and_grade(runtime: Runtime, episode: Episode, log: Journal) -> Ended:
             state.recalled = learner.create().recall(state.inventory, game.observation())
         end_reason = actor_for(agent.condition).play(agent, state)
         outcome = game.grade(EpisodeHost(runtime, episode)) or Outcome(score=0)
+    if not (math.isfinite(outcome.score) if runtime.environment.scale else 0 <= outcome.score <= 1):
+        runtime.stop.set(
+            BadInput(
+                f"The environment {runtime.environment.kind} gave the score {outcome.score:g}, and "
+                "scores must lie from 0 to 1. For another range, set `scale = (low, high)` on its "
+                "class, with the scores that count as 0 and 100 points.",
+                "score_out_of_range",
+            )
+        )
+        runtime.stop.check()
     is_shown = episode.purpose in LEARNING_PURPOSES
     return Ended(
         **outcome.model_dump(),

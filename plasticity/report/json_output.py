@@ -5,12 +5,17 @@ from plasticity.results.study import StudyResults
 
 def report_json(found: StudyResults) -> dict[str, object]:
     shown = ("study", "game", "condition", "simulated", "stopped", "note", "billed_usd")
-    lists = ("comparisons", "ablations", "final_tests", "diagnoses", "audits", "rounds")
+    lists = (
+        *("conditions", "comparisons", "compared", "ablations", "final_tests"),
+        *("diagnoses", "audits", "rounds"),
+    )
     return {
         "runs": [
             vars(lineage.result)
             | {key: getattr(lineage.run, key) for key in shown}
             | {"gain_sources": lineage.sources, "advice": lineage.advice, "cases": lineage.answers}
+            | {"measure": lineage.run.measure, "provisional": not lineage.run.is_finished}
+            | {"only_fewer_forfeits": lineage.only_fewer_forfeits}
             | {"collapses": [{"checkpoint": t, "edited": f} for t, f in lineage.collapses.items()]}
             for lineage in found.lineages
         ],

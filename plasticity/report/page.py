@@ -10,15 +10,22 @@ import jinja2
 from plasticity.analysis.curve import from_rows
 from plasticity.report import charts, episodes
 from plasticity.report.charts import Series
-from plasticity.report.text import case_wording, round_wording, rule_wording, summary, wording
+from plasticity.report.text import (
+    case_wording,
+    compare_wording,
+    round_wording,
+    rule_wording,
+    summary,
+    wording,
+)
 from plasticity.results.inventories import edits
 from plasticity.results.lineages import LineageResult
 from plasticity.results.runs import CheckpointScores
-from plasticity.results.scores import grouped
 from plasticity.results.study import StudyResults
 from plasticity.store.tables import Database, fetch
 from plasticity.util import files
 from plasticity.util.formatting import dollars
+from plasticity.util.grouping import grouped
 
 TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader("plasticity.report", "templates"),
@@ -40,7 +47,7 @@ PHASES = {
 
 
 def write(db: Database, found: StudyResults, path: Path, notes: Sequence[str] = ()) -> None:
-    runs = {lineage.run.run_id: lineage.run for lineage in found.lineages}
+    runs = {run.run_id: run for run in found.runs}
     simulated = found.money.simulated
     phases = {PHASES.get(spend.phase, spend.phase): spend for spend in found.spend}
     checkpoints = grouped(fetch(db, CheckpointScores, "checkpoints"), lambda row: row.run_id)
@@ -50,6 +57,8 @@ def write(db: Database, found: StudyResults, path: Path, notes: Sequence[str] = 
         wording=wording,
         dollars=dollars,
         case_wording=case_wording,
+        compare_wording=compare_wording,
+        ends_only=all(run.measure == "ends" for run in runs.values()),
         rule_wording=rule_wording,
         round_wording=round_wording,
         opening=summary.opening(found),
@@ -88,6 +97,8 @@ def write(db: Database, found: StudyResults, path: Path, notes: Sequence[str] = 
 def by_split(lineage: LineageResult, checkpoints: list[CheckpointScores]) -> list[Series]:
     assert lineage.curve
     run, series = lineage.run, []
+    if run.measure == "ends":
+        return [Series("first plays of training items", lineage.curve, 0)]
     for colour, (split, label) in enumerate((PLAIN_SPLITS if run.own_cases else SPLITS).items()):
         totals = ((row, *row.on(split)) for row in checkpoints)
         points = [

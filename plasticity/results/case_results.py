@@ -3,7 +3,11 @@
 from dataclasses import dataclass
 from functools import partial
 
+from plasticity.analysis.advice import scores_at
+from plasticity.analysis.categories import p_value_of_a_fall, reliable
+from plasticity.results.scores import ItemScore, by_item
 from plasticity.store.tables import Database, fetch
+from plasticity.util.grouping import grouped
 
 
 @dataclass(frozen=True)
@@ -38,7 +42,7 @@ class Answers:
     checkpoints: list[Version]
     categories: list[Category]
     confusions: list[Confusion]
-    # Costly categories that fell while the total rose.
+    # The categories that really fell. The one whose fall does the most harm comes first.
     fallen: list[Category]
     evaluation_usd: float
     judge_usd: float
@@ -48,15 +52,28 @@ def answers(db: Database, run_id: str) -> Answers | None:
     if not (versions := fetch(db, Version, "case_versions", run_id=run_id)):
         return None
     categories = fetch(db, Category, "case_categories", run_id=run_id)
-    harms = sorted(row.harm for row in categories if row.harm is not None)
-    # Where no harm is given, no category is known to be cheap.
-    fallen = [
-        row
-        for row in categories
-        if versions[-1].score > versions[0].score
-        if row.before is not None and row.after is not None and row.after < row.before
-        if not harms or (row.harm or 0) >= harms[len(harms) // 2]
-    ]
+    fallen = fallen_categories(categories, fetch(db, ItemScore, "category_scores", run_id=run_id))
     confusions = fetch(db, Confusion, "case_confusions", run_id=run_id)
     known = partial(Answers, versions, categories, confusions, fallen)
     return fetch(db, known, "measuring_cost", run_id=run_id)[0]
+
+
+def fallen_categories(categories: list[Category], scores: list[ItemScore]) -> list[Category]:
+    # One category is the whole study, which the verdict covers.
+    if len(categories) < 2:
+        return []
+    ends = min(s.checkpoint for s in scores), max(s.checkpoint for s in scores)
+    p_values = {
+        name: p_value_of_a_fall(*(scores_at(by_item(own), end) for end in ends))
+        for name, own in grouped(scores, lambda score: score.side).items()
+    }
+    names = reliable(p_values)
+
+    def damage(row: Category) -> float:
+        return (
+            row.cases
+            * ((row.before or 0) - (row.after or 0))
+            * (1 if row.harm is None else row.harm)
+        )
+
+    return sorted((row for row in categories if row.category in names), key=damage, reverse=True)

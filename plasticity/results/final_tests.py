@@ -1,12 +1,20 @@
 """The result of each final test."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
-from plasticity.analysis import paired
 from plasticity.analysis.advice import scores_at
-from plasticity.results.scores import Difference, ItemScore, by_item, difference, grouped
+from plasticity.results.scores import (
+    Difference,
+    ItemScore,
+    by_item,
+    difference,
+    estimate_of,
+    fixed_size_difference,
+)
+from plasticity.storage.comparisons import PairedResult
 from plasticity.store.tables import Database, fetch
+from plasticity.util.grouping import grouped
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,34 +37,59 @@ class FinalTest:
     start_score: float | None
     gain: Difference | None
     harm: tuple[float, float] | None
+    candidates_tested: int
+    # False if an earlier attempt had played some of its items.
+    new_items: bool
 
 
 def final_tests(db: Database) -> list[FinalTest]:
     attempts = grouped(fetch(db, SealedScore, "sealed_scores"), lambda g: (g.study, g.attempt))
-    repeated = {study for study, attempt in attempts if attempt > 1}
-    return [final_test(games, study not in repeated) for (study, _), games in attempts.items()]
+    saved = {
+        (t.run_id, t.attempt): t
+        for t in fetch(db, PairedResult, "paired_results")
+        if t.kind == "final"
+    }
+    latest = dict(attempts.keys())
+    return [
+        final_test(games, saved.get((games[0].run_id, attempt)), latest[study])
+        for (study, attempt), games in attempts.items()
+    ]
 
 
-def final_test(games: list[SealedScore], clean: bool) -> FinalTest:
+def final_test(games: list[SealedScore], saved: PairedResult | None, candidates: int) -> FinalTest:
+    """Read one attempt. Format 1 saved no paired test, and checkpoint 0 alone needs none."""
     chosen, plays = max(game.checkpoint for game in games), by_item(games)
     start, end = ([game for game in games if game.checkpoint == t] for t in (0, chosen))
     before, after = scores_at(plays, 0), scores_at(plays, chosen)
-    estimate = paired.compare([after], [before]) if chosen else None
 
     def harm(side: list[SealedScore]) -> float:
         return float(sum((game.harm or 0) * (1 - game.score) for game in side))
 
-    return FinalTest(
+    test = FinalTest(
         run_id=games[0].run_id,
         checkpoint=chosen,
         opening=games[0].attempt,
-        clean=clean,
+        clean=candidates == 1,
         finished=min(len(start), len(end)) >= games[0].planned,
         cases=len(end),
         score=100 * fmean(game.score for game in end),
         start_score=100 * fmean(game.score for game in start) if start else None,
-        gain=difference("chosen", "start", estimate, len(before.keys() & after))
-        if estimate
-        else None,
+        gain=fixed_size_difference("chosen", "start", after, before) if chosen else None,
         harm=(harm(start), harm(end)) if any(game.harm for game in games) else None,
+        candidates_tested=candidates,
+        new_items=games[0].attempt == 1,
+    )
+    if not saved:
+        return test
+    return replace(
+        test,
+        checkpoint=saved.checkpoint,
+        finished=saved.finished,
+        cases=saved.pairs,
+        score=saved.b_score or 0,
+        start_score=saved.a_score,
+        gain=difference("chosen", "start", estimate_of(saved), saved.pairs)
+        if saved.finished
+        else None,
+        new_items=saved.new_items,
     )

@@ -1,16 +1,18 @@
 """Each lineage's verdict, and what explains it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 from plasticity.analysis.advice import Advice
 from plasticity.analysis.curve import Curve
-from plasticity.analysis.verdict import Plays, Result, judge
+from plasticity.analysis.verdict import Observed, Plays, Result, Verdict, judge, with_gain
 from plasticity.results.case_results import Answers, answers
-from plasticity.results.runs import Run
-from plasticity.results.scores import ItemScore, by_item
+from plasticity.results.runs import CheckpointScores, Run
+from plasticity.results.scores import ItemScore, by_item, estimate_of
 from plasticity.results.stopping import advice_for
-from plasticity.store.tables import Database, fetch_values
+from plasticity.storage.comparisons import PairedResult
+from plasticity.store.tables import Database, fetch, fetch_values
+from plasticity.util.grouping import grouped
 
 
 @dataclass(frozen=True)
@@ -26,20 +28,37 @@ class LineageResult:
     run: Run
     curve: Curve | None
     result: Result
+    # The scores behind the curve, and those behind the verdict. They differ when only the ends
+    # are measured.
     plays: Plays
+    held_out: Plays
+    # The finished test of the ends, if the study has one.
+    test: PairedResult | None
     sources: Sources | None
     # For each checkpoint that collapsed, the files that the edit before it changed.
     collapses: dict[int, list[str]]
     never_changed: bool
     advice: Advice | None
     answers: Answers | None
+    # Whether it is called learned only because it stopped forfeiting.
+    only_fewer_forfeits: bool
 
 
 def lineage_result(
-    db: Database, run: Run, curve: Curve | None, games: list[ItemScore], bootstrap: bool
+    db: Database,
+    run: Run,
+    curve: Curve | None,
+    games: list[ItemScore],
+    ends: "Ends",
+    bootstrap: bool,
 ) -> LineageResult:
     run_id, plays, played = run.run_id, by_item(games), run.checkpoints_completed
     result = judge(run_id, curve, plays, bootstrap) if curve else Result(run_id)
+    test = None
+    if run.measure == "ends":
+        games, test = ends.scores[run_id], None if run.awaits_test else ends.tests.get(run_id)
+        result = tested(result, test, ends.last.get(run_id))
+    changes = sources(games)
 
     def changed_files(first: int, last: int) -> list[str]:
         return fetch_values(db, "changed_files", run_id=run_id, first=first, last=last)
@@ -49,12 +68,48 @@ def lineage_result(
         curve=curve,
         result=result,
         plays=plays,
-        sources=sources(games),
+        held_out=by_item(games),
+        test=test,
+        sources=changes,
         collapses={t: changed_files(t - 1, t) for t in result.collapses},
         # Another program's dataset has no settings, and may have left its inventories out.
         never_changed=bool(run.settings and played > 1 and not changed_files(0, played - 1)),
-        advice=advice_for(run, curve, plays),
-        answers=answers(db, run_id) if curve and run.own_cases else None,
+        advice=advice_for(
+            run, curve, plays, None if run.measure == "ends" else result.gain_interval
+        ),
+        answers=answers(db, run_id) if run.own_cases else None,
+        only_fewer_forfeits=bool(
+            result.verdict is Verdict.LEARNED
+            and changes
+            and changes.stopped_forfeiting > 0
+            and changes.plays_better <= changes.stopped_forfeiting / 10
+        ),
+    )
+
+
+class Ends:
+    """What the verdicts rest on when only the ends are measured, by lineage."""
+
+    def __init__(self, db: Database, tests: list[PairedResult]) -> None:
+        self.tests = {test.run_id: test for test in tests if test.kind == "ends"}
+        self.scores = grouped(fetch(db, ItemScore, "end_scores"), lambda game: game.run_id)
+        self.last = {row.run_id: row for row in fetch(db, CheckpointScores, "checkpoints")}
+
+
+def tested(
+    of_the_curve: Result, test: PairedResult | None, last: CheckpointScores | None
+) -> Result:
+    """Replace the curve's verdict with that of the paired test. Until it ends, there is none."""
+    if not (test and last):
+        return Result(of_the_curve.run_id, collapses=of_the_curve.collapses)
+    count = test.pairs - test.faulted_pairs
+    a, b = (round(count * (score or 0) / 100, 9) for score in (test.a_score, test.b_score))
+    return with_gain(
+        replace(of_the_curve, ends_low=False, items_repeat=False),
+        estimate_of(test),
+        Observed(a, count, b, count) if count else None,
+        last.learning_cost_usd,
+        last.learning_tokens,
     )
 
 

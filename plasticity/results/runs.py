@@ -16,6 +16,9 @@ class RunProgress:
     billed_usd: float
     possibly_billed_usd: float
     learning_cost_usd: float
+    # "every", "ends", or "compare" for a side of a comparison.
+    measure: str
+    awaits_test: bool
 
     @property
     def has_met_goal(self) -> bool:
@@ -23,7 +26,8 @@ class RunProgress:
 
     @property
     def is_finished(self) -> bool:
-        return self.checkpoints_completed > self.rounds or self.has_met_goal
+        has_learned = self.checkpoints_completed > self.rounds or self.has_met_goal
+        return (has_learned or self.measure == "compare") and not self.awaits_test
 
 
 @dataclass(frozen=True)

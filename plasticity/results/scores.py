@@ -1,19 +1,17 @@
 """Scores from the views, item by item, and the difference between two sets of them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
-from typing import TypeVar
 
-from plasticity.analysis.curve import Curve, from_rows
-from plasticity.analysis.paired import Estimate
+from plasticity.analysis import paired_test
+from plasticity.analysis.curve import Curve, floats, from_rows
+from plasticity.analysis.paired import Estimate, Scores
 from plasticity.analysis.verdict import Interval, Plays
+from plasticity.storage.comparisons import PairedResult
 from plasticity.store.loader import curve_rows
 from plasticity.store.tables import Database
-
-T = TypeVar("T")
-Key = TypeVar("Key")
 
 
 @dataclass(frozen=True)
@@ -43,6 +41,21 @@ def difference(first: str, second: str, estimate: Estimate, items: int) -> Diffe
     return Difference(first, second, 100 * estimate.value, interval, estimate.p_value, items)
 
 
+def estimate_of(test: PairedResult) -> Estimate:
+    low, high = test.interval or (-100, 100)
+    return Estimate((test.difference_points or 0) / 100, low / 100, high / 100, test.p_value or 0.5)
+
+
+def fixed_size_difference(
+    first: str, second: str, ours: Scores, theirs: Scores
+) -> Difference | None:
+    """Test the first minus the second on their shared items, for episodes that no test recorded."""
+    if len(shared := sorted(ours.keys() & theirs)) < 2:
+        return None
+    a, b = (floats([scores[item] for item in shared]) for scores in (theirs, ours))
+    return difference(first, second, paired_test.difference(a, b), len(shared))
+
+
 def curves(db: Database) -> dict[str, Curve]:
     return {run_id: from_rows(points) for run_id, points in curve_rows(db).items()}
 
@@ -52,10 +65,3 @@ def by_item(games: Iterable[ItemScore]) -> Plays:
     for game in games:
         scores[game.item_id][game.checkpoint].append(game.score)
     return {item: {t: fmean(each) for t, each in at.items()} for item, at in scores.items()}
-
-
-def grouped(rows: Iterable[T], key: Callable[[T], Key]) -> dict[Key, list[T]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[key(row)].append(row)
-    return groups

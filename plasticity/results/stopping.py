@@ -5,7 +5,7 @@ from pathlib import Path
 
 from plasticity.analysis.advice import Advice, advise
 from plasticity.analysis.curve import Curve
-from plasticity.analysis.verdict import Plays
+from plasticity.analysis.verdict import Interval, Plays
 from plasticity.config.settings import Goal
 from plasticity.results.runs import Run
 from plasticity.results.scores import ItemScore, by_item, curves
@@ -21,12 +21,15 @@ def goal_of(run: Run) -> Goal:
         return Goal()
 
 
-def advice_for(run: Run, curve: Curve | None, plays: Plays) -> Advice | None:
+def advice_for(
+    run: Run, curve: Curve | None, plays: Plays, gain: Interval | None = None
+) -> Advice | None:
     goal = goal_of(run)
-    if not (curve and plays) or (goal == Goal() and not run.own_cases):
+    is_wanted = goal != Goal() or (run.own_cases and run.measure == "every")
+    if not (curve and plays and is_wanted):
         return None
     costs = dict(zip(map(int, curve.checkpoints), curve.costs.tolist(), strict=True))
-    return advise(plays, costs, goal, run.rounds)
+    return advise(plays, costs, goal, run.rounds, gain)
 
 
 def current_advice(path: Path, run_id: str) -> Advice | None:

@@ -6,14 +6,17 @@ from plasticity.analysis import curve
 from plasticity.analysis.curve import Curve
 from plasticity.analysis.verdict import Result, judge
 from plasticity.core.records import Round
+from plasticity.results.ablations import Ablation, ablations
 from plasticity.results.audits import AuditResult
-from plasticity.results.comparisons import Ablation, Comparison, ablations, comparisons
+from plasticity.results.conditions import Comparison, PooledVerdict, comparisons, pooled_verdicts
 from plasticity.results.diagnosis import Diagnosis, diagnoses
 from plasticity.results.final_tests import FinalTest, final_tests
-from plasticity.results.lineages import LineageResult, lineage_result
+from plasticity.results.lineages import Ends, LineageResult, lineage_result
 from plasticity.results.runs import Money, Run, Spend
-from plasticity.results.scores import ItemScore, by_item, curves, grouped
+from plasticity.results.scores import ItemScore, by_item, curves
+from plasticity.storage.comparisons import PairedResult
 from plasticity.store.tables import Database, fetch
+from plasticity.util.grouping import grouped
 
 # The bootstrap takes two seconds a lineage.
 MOST_BOOTSTRAPS = 30
@@ -39,7 +42,12 @@ class Trouble:
 
 @dataclass(frozen=True)
 class StudyResults:
+    runs: list[Run]
+    # The runs that learn, which are all but the two sides of `compare`.
     lineages: list[LineageResult]
+    # The result of `compare`, in each folder that it made.
+    compared: list[PairedResult]
+    conditions: list[PooledVerdict]
     comparisons: list[Comparison]
     ablations: list[Ablation]
     combined: list[Combined]
@@ -56,12 +64,18 @@ def read_results(db: Database, most_bootstraps: int = MOST_BOOTSTRAPS) -> StudyR
     runs, points = fetch(db, Run, "runs"), curves(db)
     games = grouped(fetch(db, ItemScore, "curve_scores"), lambda game: game.run_id)
     bootstrap = len(runs) <= most_bootstraps
+    tests = fetch(db, PairedResult, "paired_results")
+    ends = Ends(db, tests)
     lineages = [
-        lineage_result(db, run, points.get(run.run_id), games[run.run_id], bootstrap)
+        lineage_result(db, run, points.get(run.run_id), games[run.run_id], ends, bootstrap)
         for run in runs
+        if run.measure != "compare"
     ]
     return StudyResults(
+        runs=runs,
         lineages=lineages,
+        compared=[test for test in tests if test.kind == "compare"],
+        conditions=pooled_verdicts(lineages, tests),
         comparisons=comparisons(lineages),
         ablations=ablations(db),
         combined=combined(lineages),
@@ -88,7 +102,7 @@ def combined(lineages: list[LineageResult]) -> list[Combined]:
     board_games = (
         each
         for each in lineages
-        if each.curve and each.curve.checkpoints[0] == 0
+        if each.curve and each.curve.checkpoints[0] == 0 and each.run.measure == "every"
         if not (each.run.score_scale or each.run.own_cases)
     )
     found = []

@@ -25,8 +25,8 @@ from plasticity.storage.draws import Draws
 from plasticity.storage.journal import Journal
 from plasticity.storage.layout import Folder
 from plasticity.storage.ledger import Ledger
-from plasticity.storage.manifest import Manifest, freeze, read_manifest, refuse_changes
-from plasticity.util import locks
+from plasticity.storage.manifest import Compared, Manifest, freeze, read_manifest, refuse_changes
+from plasticity.util import files, locks
 from plasticity.util.stop_signal import StopSignal
 
 # Tasks carry only the folder's path, and find the open study here.
@@ -61,7 +61,7 @@ class Runtime:
         self.slots = ConcurrencyLimit(
             self.study.concurrency, self.stop, [folder.lock(f"slot-{n}") for n in shared]
         )
-        self.draws = Draws(folder, self.environment, self.study.seed)
+        self.draws = Draws(folder, self.study)
         self.ledger = Ledger(folder.ledger, self.study.budget_usd, run_lease.limit_usd)
         cleanup.callback(self.ledger.close)
         self.policy = sandbox_policy(self.study, manifest.sandboxed)
@@ -137,11 +137,20 @@ def open_at(path: str | Path) -> Runtime | None:
 
 @contextmanager
 def open_runtime(
-    path: Path, study: Study | None = None, options: RunOptions = DEFAULT_OPTIONS
+    path: Path,
+    study: Study | None = None,
+    options: RunOptions = DEFAULT_OPTIONS,
+    compared: Compared | None = None,
 ) -> Iterator[Runtime]:
     """Become the folder's one coordinator. Without `study`, its frozen settings apply."""
     folder = Folder(path.resolve())
     manifest = preflight(study or read_manifest(folder).study, folder, options)
+    if study and folder.manifest_file.exists() and manifest.compared != compared:
+        raise BadInput(
+            f"{folder.root} holds another study or comparison. Give --out a new folder.",
+            "settings_changed",
+        )
+    manifest = manifest.model_copy(update={"compared": manifest.compared or compared})
     with ExitStack() as cleanup:
         try:
             folder.root.mkdir(parents=True, exist_ok=True)
@@ -151,9 +160,11 @@ def open_runtime(
         if folder.manifest_file.exists():
             # Another run may have come and gone since the first look.
             refuse_changes(read_manifest(folder).study, manifest.study, folder)
-        is_new = not folder.manifest_file.exists()
-        if is_new and manifest.study.start_from:
-            start_files.keep(manifest.study.start_from, folder)
+        else:
+            # An earlier start may have been cut short, with other files.
+            for copy in folder.root.glob(".start*"):
+                files.remove_tree(copy)
+        start_files.keep(manifest.study, folder)
         freeze(folder, manifest)
         for run_id in manifest.study.runs():
             # Files that an agent wrote may have any mode, so other users are kept out of here.

@@ -11,6 +11,8 @@ class RunOptions:
     runs_code: bool = True
     # Resume although the external agent's version has changed.
     allow_new_version: bool = False
+    # A comparison trains nothing, so its items need not divide into splits.
+    compares: bool = False
     # False runs the same steps in this process, with no server.
     use_prefect: bool = True
 

@@ -1,7 +1,6 @@
 """Refuse whatever would fail later, before anything is written or paid for."""
 
 import tempfile
-from collections.abc import Sequence
 from pathlib import Path
 
 from plasticity import inventory
@@ -29,7 +28,8 @@ def preflight(study: Study, folder: Folder, options: RunOptions) -> Manifest:
     is_new = not folder.manifest_file.exists()
     frozen = Manifest(study=study, tariffs={}) if is_new else read_manifest(folder)
     refuse_changes(frozen.study, study, folder)
-    check_given(study, [folder.root], is_new)
+    check_given(study, folder)
+    study.environment.check()
     fingerprints = fingerprints_of(study)
     if edited := [key for key, was in frozen.fingerprints.items() if fingerprints[key] != was]:
         raise BadInput(
@@ -38,8 +38,8 @@ def preflight(study: Study, folder: Folder, options: RunOptions) -> Manifest:
             "a new folder.",
             "files_changed",
         )
-    study.environment.check()
-    study.environment.review(study.seed)
+    if not options.compares:
+        study.environment.review(study.seed)
     models, tariffs = study.models(), dict(frozen.tariffs)
     keys = {name: api_key(model) for name, model in models.items()}
     versions, problem = frozen.versions, None
@@ -64,6 +64,7 @@ def preflight(study: Study, folder: Folder, options: RunOptions) -> Manifest:
         ever_unconfined=frozen.ever_unconfined or bool(problem),
         fingerprints=fingerprints,
         versions=versions,
+        compared=frozen.compared,
     )
 
 
@@ -72,7 +73,7 @@ def sandbox_policy(study: Study, sandboxed: bool = True) -> backends.SandboxPoli
     return backends.SandboxPolicy(isolation, study.environment.programs(), study.sandbox_folders)
 
 
-def check_given(study: Study, records: Sequence[Path] = (), is_new: bool = True) -> None:
+def check_given(study: Study, folder: Folder | None = None) -> None:
     """Check that the agent's folders exist, and hold no right answers and no records."""
     for condition in study.conditions.values():
         with blaming(condition.learner.kind):
@@ -84,14 +85,31 @@ def check_given(study: Study, records: Sequence[Path] = (), is_new: bool = True)
                 " the list."
             )
     given = [*study.sandbox_folders, *(each.harness.folder for each in study.conditions.values())]
-    # The start is copied into the folder, so that an export may later replace the original.
-    start = study.start_from if is_new else None
-    for source in filter(None, [*given, *(start if isinstance(start, list) else [start])]):
+    # A start is copied into the folder, so that an export may later replace the original.
+    is_new = not (folder and folder.manifest_file.exists())
+    starts = [
+        source
+        for name, source in start_files.own_sources(study).items()
+        if is_new or (folder and not folder.start(name).exists())
+    ]
+    given += [
+        path for source in starts for path in ([source] if isinstance(source, str) else source)
+    ]
+    for source in filter(None, given):
+        records = [folder.root] if folder else []
         start_files.refuse_answers(Path(source), [*study.environment.files(), *records])
+    for start in starts:
+        check_start(start_files.read(start, study))
+
+
+def check_start(contents: start_files.Contents) -> None:
     with tempfile.TemporaryDirectory() as root:
-        for name, path in start_files.read(start).items() if start else ():
-            if name in (*agent_config.HOOK_FILES, agent_config.MCP_FILE, solved_cases.FILE):
-                inventory.write(Path(root), name, path.read_bytes())
+        for name in contents.keys() & {
+            *agent_config.HOOK_FILES,
+            agent_config.MCP_FILE,
+            solved_cases.FILE,
+        }:
+            inventory.write(Path(root), name, contents[name][0])
         try:
             agent_config.read(Path(root), "")
             solved_cases.read(Path(root))
@@ -104,7 +122,10 @@ def fingerprints_of(study: Study) -> dict[str, str]:
     setting = (
         " or ".join(f"environment.{key}" for key in environment.traits.paths) or "[environment]"
     )
-    return {setting: environment.fingerprint()}
+    return {
+        setting: environment.fingerprint(),
+        "environment.function": environment.scorer_fingerprint(),
+    }
 
 
 def versions_of(study: Study, frozen: Manifest, allow_new: bool) -> dict[str, list[str]]:

@@ -27,7 +27,13 @@ def join(path: str, fetch_keys: Callable[[Study], None] | None = None) -> Runtim
             manifest, cleanup = read_manifest(folder), ExitStack()
             if fetch_keys:
                 fetch_keys(manifest.study)
-            preflight(manifest.study, folder, RunOptions(not manifest.sandboxed, held.runs_code))
+            preflight(
+                manifest.study,
+                folder,
+                RunOptions(
+                    not manifest.sandboxed, held.runs_code, compares=bool(manifest.compared)
+                ),
+            )
             _joined[folder] = runtime = Runtime(folder, manifest, held, cleanup)
             threading.Thread(target=close_after_lease, args=[runtime, cleanup], daemon=True).start()
         return _joined[folder]

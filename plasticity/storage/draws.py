@@ -21,7 +21,7 @@ FIRST_NUMBERS = {"ablation": 1000, "audit": 10_000, "trial": 100_000}
 class Draw(Record):
     split: Split
     draw: int
-    # The series: "fresh" or "pooled" for checkpoints, or a key of FIRST_NUMBERS.
+    # The series: "fresh" or "pooled" for checkpoints, or else an experiment's own.
     bank: str
     # The one checkpoint that plays it, if there is one.
     checkpoint: int | None = None
@@ -29,8 +29,9 @@ class Draw(Record):
 
 
 class Draws:
-    def __init__(self, folder: Folder, environment: Environment, seed: int) -> None:
-        self.folder, self.environment, self.seed = folder, environment, seed
+    def __init__(self, folder: Folder, study: Study) -> None:
+        self.folder, self.study = folder, study
+        self.environment, self.seed = study.environment, study.seed
         self._saved: dict[str, list[Item]] = {}
 
     def item(self, ref: ItemRef) -> Item:
@@ -41,7 +42,7 @@ class Draws:
 
     def at(self, checkpoint: Checkpoint, split: Split) -> Items:
         """Return the items of a split that the checkpoint plays."""
-        numbers = numbers_at(self.environment, split, checkpoint.number)
+        numbers = numbers_played(self.study, split, checkpoint)
         return self.named(f"{checkpoint.name}_{split}", [self.regular(split, n) for n in numbers])
 
     def journals(self, checkpoint: Checkpoint, split: Split) -> list[Path]:
@@ -89,6 +90,14 @@ class Draws:
         self._save(name, lambda: Draw(split=split, draw=number, bank=series, items=draw(number)))
         return self._refs(split, name)
 
+    def saved(
+        self, series: str, split: Split, name: str, draw: Callable[[], list[Item]]
+    ) -> list[ItemRef]:
+        """Return the draw that an experiment keeps under that name. `draw` makes it, once."""
+        name = f"{split}_{series}_{name}"
+        self._save(name, lambda: Draw(split=split, draw=0, bank=series, items=draw()))
+        return self._refs(split, name)
+
     def used(self, split: Split) -> frozenset[str]:
         """Return the ids of all items of the split that have been drawn."""
         saved = self.folder.root.glob(f"items/{split}_*.json")
@@ -122,7 +131,23 @@ def numbers_at(environment: Environment, split: Split, checkpoint: int) -> list[
     return list(range(multiple)) if checkpoint == 0 else [multiple - 1 + checkpoint]
 
 
-def planned(study: Study, checkpoint: int, splits: Sequence[Split] = CHECKPOINT_SPLITS) -> int:
-    """Count the episodes that a checkpoint plays."""
-    environment = study.environment
-    return sum(environment.size(s) * len(numbers_at(environment, s, checkpoint)) for s in splits)
+def numbers_played(study: Study, split: Split, checkpoint: Checkpoint) -> list[int]:
+    """Return those draws, without the ones that are skipped when only the ends are measured."""
+    if study.measure == "ends":
+        learns = study.condition_of(checkpoint.run_id).learns_from_play
+        if not (split is Split.TRAIN and learns and checkpoint.number < study.checkpoints):
+            return []
+    return numbers_at(study.environment, split, checkpoint.number)
+
+
+def planned(
+    study: Study, checkpoint: Checkpoint, splits: Sequence[Split] = CHECKPOINT_SPLITS
+) -> int:
+    """Count the episodes that the learning loop plays at a checkpoint."""
+    return sum(
+        study.environment.size(s) * len(numbers_played(study, s, checkpoint)) for s in splits
+    )
+
+
+def planned_in_all(study: Study, run_id: str) -> int:
+    return sum(planned(study, Checkpoint(run_id, t)) for t in range(study.checkpoints + 1))

@@ -52,10 +52,14 @@ class Folder:
     def lineage(self, run_id: str) -> Path:
         return self.root / "lineages" / run_id
 
+    def start(self, condition: str | None = None) -> Path:
+        """The copy of what the study's `start_from` names, or a condition's own."""
+        return self.root / (f".start-{condition}" if condition else ".start")
+
     @property
-    def start(self) -> Path:
-        """The copy of what `start_from` names."""
-        return self.root / ".start"
+    def trained_before(self) -> Path:
+        """The items that the starting inventories were trained on in other studies."""
+        return self.root / ".trained_before.json"
 
     def snapshot(self, digest: str) -> Path:
         """The inventory with this content hash, as episodes read it."""

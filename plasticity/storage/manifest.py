@@ -6,7 +6,14 @@ from pathlib import Path
 from typing import Any
 
 from plasticity.config.prices import Tariff
-from plasticity.config.settings import HARNESS_PATHS, LOOPBACK, STUDY_PATHS, Study
+from plasticity.config.settings import (
+    CONDITION_TABLES,
+    HARNESS_PATHS,
+    LOOPBACK,
+    STUDY_PATHS,
+    ModelSettings,
+    Study,
+)
 from plasticity.core.errors import BadInput
 from plasticity.core.records import Record
 from plasticity.storage.layout import Folder
@@ -14,12 +21,13 @@ from plasticity.storage.migrations import FORMAT_VERSION
 from plasticity.util import files
 
 # Settings that cannot alter a result, so a resume may change them.
+FREE_MODEL_KEYS = ("api_key_env", "timeout_s", "retries", "stream", "cache")
 FREE_TO_CHANGE = {
-    *("budget_usd", "checkpoints", "lineages", "concurrency", "dask", "work_pool"),
-    *("api_key_env", "timeout_s", "retries", "stream", "cache"),
-    *("goal", "approve"),
+    *("budget_usd", "checkpoints", "lineages", "concurrency", "dask", "work_pool", "goal"),
+    *(f"{table}.{key}" for table in ("model", "judge") for key in FREE_MODEL_KEYS),
+    *("reflection.approve", "harness.timeout_s"),
     # These may move. What they hold is compared by version.
-    *HARNESS_PATHS,
+    *(f"harness.{key}" for key in HARNESS_PATHS),
 }
 SIMULATED_NOTE = "Simulated: a scripted learner played, and its dollars were never billed."
 PROVIDER_NAMES = {
@@ -27,6 +35,14 @@ PROVIDER_NAMES = {
     "api.anthropic.com": "anthropic",
     "api.openai.com": "openai",
 }
+
+
+class Compared(Record):
+    """The arguments of `plasticity compare`, in a folder that it made."""
+
+    a: str
+    b: str
+    margin_points: float | None = None
 
 
 class Manifest(Record):
@@ -39,6 +55,7 @@ class Manifest(Record):
     fingerprints: dict[str, str] = {}
     # Every version of an outside agent that has run, by condition. The last is the current one.
     versions: dict[str, list[str]] = {}
+    compared: Compared | None = None
 
     def lineage_row(self, run_id: str) -> dict[str, object]:
         """Return a lineage's row, which is saved so that reading needs no environment's code."""
@@ -50,7 +67,7 @@ class Manifest(Record):
         versions = self.versions.get(name, [])
         notes.append("The agent's program changed during the study." if versions[1:] else None)
         settings = study.model_dump(mode="json", exclude={"conditions", "dask", "work_pool"})
-        settings |= condition.model_dump(mode="json")
+        settings |= condition.model_dump(mode="json") | {"start_from": study.start_of(name)}
         # These settings are published, so they keep no path of this machine.
         settings |= file_names(settings, STUDY_PATHS)
         settings["harness"] |= file_names(settings["harness"], HARNESS_PATHS)
@@ -78,7 +95,8 @@ class Manifest(Record):
             "reflection_max_attempts": condition.reflection.max_attempts,
             "simulated": condition.model.simulated,
             "note": " ".join(filter(None, notes)),
-            "scored_split": environment.traits.scored_split,
+            "scored_split": study.curve_split,
+            "measure": "compare" if self.compared else study.measure,
             "score_scale": environment.scale,
             "budget_usd": study.budget_usd,
             "own_cases": environment.is_private(),
@@ -142,13 +160,20 @@ def results_settings(study: Study) -> Iterator[tuple[str, object]]:
     table |= file_names(table, STUDY_PATHS)
     for key in study.environment.traits.paths:
         del sections["environment."][key]
-    if judge := table.pop("judge"):
-        sections["judge."] = judge | {"base_url": None}
+    del table["judge"]
+    # With no [judge], it is the first condition's model, so their order can matter too.
+    if study.judge or study.environment.is_judged():
+        sections["judge."] = model_settings(study.judge_model)
     for name, condition in table.pop("conditions").items():
-        model = study.conditions[name].model
+        condition["model"] = model_settings(study.conditions[name].model)
         condition["learner"]["kind"] = study.conditions[name].learner.name
-        # A local server may come back on another port.
-        condition["model"]["base_url"] = "loopback" if model.host in LOOPBACK else model.url
-        sections |= {f"{name}/{section}.": values for section, values in condition.items()}
+        sections[f"{name}/"] = file_names(condition, ["start_from"])
+        sections |= {f"{name}/{section}.": condition[section] for section in CONDITION_TABLES}
     for prefix, values in sections.items():
-        yield from ((prefix + k, v) for k, v in values.items() if k not in FREE_TO_CHANGE)
+        path = prefix.rpartition("/")[2]
+        yield from ((prefix + k, v) for k, v in values.items() if path + k not in FREE_TO_CHANGE)
+
+
+def model_settings(model: ModelSettings) -> dict[str, Any]:
+    # A local server may come back on another port.
+    return model.model_dump() | {"base_url": "loopback" if model.host in LOOPBACK else model.url}

@@ -14,14 +14,16 @@ Json = dict[str, Any]
 FORMAT_VERSION = 2
 
 
-def name_the_learner(manifest: Json) -> Json:
-    """Format 1 knew only the reflector. The settings that format 2 adds all have defaults."""
-    lineages = [row | {"learner": "reflector"} for row in manifest.get("lineages", [])]
+def name_the_method(manifest: Json) -> Json:
+    """Record what format 1 took for granted. The settings that format 2 adds have defaults."""
+    lineages = [
+        row | {"learner": "reflector", "measure": "every"} for row in manifest.get("lineages", [])
+    ]
     return manifest | {"lineages": lineages}
 
 
 # Each function turns a manifest of the format that is its key into one of the next format.
-MIGRATIONS: dict[int, Callable[[Json], Json]] = {1: name_the_learner}
+MIGRATIONS: dict[int, Callable[[Json], Json]] = {1: name_the_method}
 
 
 def migrate(manifest: Json, root: Path) -> Json:

@@ -1,48 +1,122 @@
-"""The user's own prompt or folder, from which checkpoint 0 begins."""
+"""The files that checkpoint 0 begins with: the user's own, a commit's, or another study's."""
 
+import json
 import os
+import re
+import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from plasticity import inventory
+from plasticity.config.settings import GIT, NOTHING, Study
 from plasticity.core.errors import BadInput
+from plasticity.core.terms import Checkpoint
+from plasticity.inventory.rule_parser import PROSE
+from plasticity.storage import git_files, training_record
 from plasticity.storage.layout import Folder
+from plasticity.storage.manifest import read_manifest
+from plasticity.util import files
 
 # Such files hold keys.
 PERSONAL = (".env", "settings.local.json", ".credentials.json", "auth.json")
+CHECKPOINT = re.compile(r"(?P<folder>.+)@(?:(?P<run_id>[^@/:]+):)?(?P<number>\d{1,4})")
+
+Source = str | list[str]
+# Each file's content, and whether it is executable, by its path in the inventory.
+Contents = dict[str, tuple[bytes, bool]]
 
 
-def read(start_from: str | list[str]) -> dict[str, Path]:
-    """Return the files by their paths in the inventory. Those in a list keep their names."""
-    if isinstance(start_from, str):
-        return within_limits(walk(Path(start_from)), start_from)
+def own_sources(study: Study) -> dict[str | None, Source]:
+    """Return each `start_from` that is set, by its condition. The study's own is under None."""
+    sources = {None: study.start_from} | {n: c.start_from for n, c in study.conditions.items()}
+    return {name: source for name, source in sources.items() if source}
+
+
+def kept(folder: Folder, study: Study, run_id: str) -> Path:
+    """Return the copy that a lineage begins with. It does not exist if there is none."""
+    name = study.runs()[run_id]
+    return folder.start(name if study.conditions[name].start_from else None)
+
+
+def read(source: Source, study: Study) -> Contents:
+    if source == NOTHING:
+        return {}
+    if isinstance(source, str) and source.startswith(GIT):
+        return read_commit(source.removeprefix(GIT), study.start_from)
+    if earlier := checkpoint_of(source):
+        return contents(walk(earlier[0].inventory(earlier[1])), source)
+    return read_paths(source)
+
+
+def read_paths(source: Source) -> Contents:
+    if isinstance(source, str):
+        return contents(walk(Path(source)), source)
     found: dict[str, Path] = {}
-    for source in map(Path, start_from):
-        inner = {f"{source.name}/{name}": path for name, path in walk(source).items()}
-        found |= inner if source.is_dir() else {source.name: source}
-    return within_limits(found, ", ".join(start_from))
+    for path in map(Path, source):
+        inner = walk(path)
+        if path.is_dir():
+            found |= {f"{path.name}/{name}": each for name, each in inner.items()}
+        else:
+            # A list's files keep their names, but a lone prompt must reach the actor.
+            is_prompt = len(source) == 1 and path.suffix.lower() in PROSE
+            found |= inner if is_prompt else {path.name: path}
+    return contents(found, source)
+
+
+def read_commit(ref: str, paths: Source | None) -> Contents:
+    """Read the study's `start_from` as it was at a commit. What was not there yet is left out."""
+    if not paths or paths == NOTHING or str(paths).startswith(GIT) or checkpoint_of(paths):
+        raise BadInput(
+            f"{GIT}{ref} means the study's start_from as it was at that commit. So name your files"
+            ' at the top of the study file, as in start_from = "CLAUDE.md".'
+        )
+    with tempfile.TemporaryDirectory() as temporary:
+        listed = [paths] if isinstance(paths, str) else paths
+        copies = [Path(temporary, str(n), Path(path).name) for n, path in enumerate(listed)]
+        for path, copy in zip(listed, copies, strict=True):
+            git_files.copy_at_commit(Path(path), ref, copy)
+        present = [str(copy) for copy in copies if copy.exists()]
+        return read_paths(present[0] if present and isinstance(paths, str) else present)
+
+
+def checkpoint_of(source: Source) -> tuple[Folder, Checkpoint] | None:
+    """Find the checkpoint that DIR@N or DIR@LINEAGE:N names. A real path is never read as one."""
+    if (
+        not isinstance(source, str)
+        or Path(source).exists()
+        or not (form := CHECKPOINT.fullmatch(source))
+    ):
+        return None
+    folder = Folder(Path(form["folder"]))
+    known = list(read_manifest(folder).study.runs())
+    if (run_id := form["run_id"] or ("" if known[1:] else known[0])) not in known:
+        raise BadInput(
+            f"Name one lineage, as in {folder.root}@{known[0]}:{form['number']}. There are:"
+            f" {', '.join(known)}."
+        )
+    if not folder.inventory(checkpoint := Checkpoint(run_id, int(form["number"]))).exists():
+        raise BadInput(f"{run_id} in {folder.root} has not reached checkpoint {checkpoint.number}.")
+    return folder, checkpoint
 
 
 def walk(source: Path) -> dict[str, Path]:
     """List a file or folder. These files are the user's, so links are followed."""
     if source.is_file():
         known = source.name.lower() in inventory.INSTRUCTION_FILES
-        found = {source.name if known else inventory.INSTRUCTION_FILES[0]: source}
-    elif source.is_dir():
-        found = {}
-        for parent, folders, names in os.walk(source, followlinks=True):
-            folders[:] = [name for name in folders if name not in (".git", inventory.IGNORED)]
-            paths = filter(
-                Path.is_file, (Path(parent, name) for name in names if name not in PERSONAL)
-            )
-            found |= {path.relative_to(source).as_posix(): path for path in paths}
-            if len(found) > inventory.MAX_FILES:
-                break
-    else:
+        return {source.name if known else inventory.INSTRUCTION_FILES[0]: source}
+    if not source.is_dir():
         raise BadInput(f"start_from names {source}, which does not exist.")
+    found: dict[str, Path] = {}
+    for parent, folders, names in os.walk(source, followlinks=True):
+        folders[:] = [name for name in folders if name not in (".git", inventory.IGNORED)]
+        paths = filter(Path.is_file, (Path(parent, name) for name in names if name not in PERSONAL))
+        found |= {path.relative_to(source).as_posix(): path for path in paths}
+        if len(found) > inventory.MAX_FILES:
+            break
     return found
 
 
-def within_limits(found: dict[str, Path], source: str) -> dict[str, Path]:
+def contents(found: dict[str, Path], source: Source) -> Contents:
     size = sum(path.stat().st_size for path in found.values())
     too_deep = any(name.count("/") > inventory.MAX_DEPTH for name in found)
     if len(found) > inventory.MAX_FILES or size > inventory.MAX_BYTES or too_deep:
@@ -51,7 +125,7 @@ def within_limits(found: dict[str, Path], source: str) -> dict[str, Path]:
             f"{inventory.MAX_FILES} files, {inventory.MAX_BYTES >> 20} MB and "
             f"{inventory.MAX_DEPTH} levels. Name only the agent's instructions, skills and tools."
         )
-    return found
+    return {name: (path.read_bytes(), os.access(path, os.X_OK)) for name, path in found.items()}
 
 
 def refuse_answers(source: Path, answers: list[Path]) -> None:
@@ -64,16 +138,26 @@ def refuse_answers(source: Path, answers: list[Path]) -> None:
             )
 
 
-def keep(start_from: str | list[str], folder: Folder) -> None:
-    with inventory.new(folder.start) as root:
-        for name, path in read(start_from).items():
-            inventory.write(root, name, path.read_bytes(), os.access(path, os.X_OK))
+def keep(study: Study, folder: Folder) -> None:
+    """Copy each `start_from` that has no copy yet, and note what it was trained on."""
+    for name, source in own_sources(study).items():
+        if folder.start(name).exists():
+            continue
+        if earlier := checkpoint_of(source):
+            trained = training_record.trained_before(folder) | training_record.trained(
+                *earlier, study.environment
+            )
+            files.write_whole(folder.trained_before, json.dumps(sorted(trained)))
+        with inventory.new(folder.start(name)) as root:
+            for path, (content, executable) in read(source, study).items():
+                inventory.write(root, path, content, executable)
 
 
-def has_changed(start_from: str | list[str], folder: Folder) -> bool:
-    """Return True if the user's files differ from the copy, and False if they are gone."""
-    try:
-        now, was = read(start_from), walk(folder.start)
-    except BadInput:
-        return False
-    return now.keys() != was.keys() or any(now[n].read_bytes() != was[n].read_bytes() for n in now)
+def has_changed(study: Study, folder: Folder) -> bool:
+    """Return True if the user's files differ from the copies. Files that are gone say nothing."""
+    for name, source in own_sources(study).items():
+        with suppress(BadInput):
+            now, was = read(source, study), read_paths(str(folder.start(name)))
+            if {path: now[path][0] for path in now} != {path: was[path][0] for path in was}:
+                return True
+    return False

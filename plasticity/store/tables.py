@@ -19,15 +19,15 @@ SQL = Path(__file__).parent.parent / "sql"
 # In the order in which they depend on each other.
 VIEWS = (
     *("calls", "episode_usage", "games", "ablation_games", "reflections", "thinking_replay"),
-    *("checkpoints", "runs", "inventories", "openings", "item_scores", "curves", "cases"),
-    *("held_out_cases", "decisions", "reuse", "audits", "rules", "rounds"),
+    *("checkpoints", "comparisons", "runs", "inventories", "openings", "item_scores", "curves"),
+    *("cases", "end_games", "held_out_cases", "decisions", "reuse", "audits", "rules", "rounds"),
 )
-# The views that are published. All but the last are the reproduction's too.
+# The views that are published. All but the last two are the reproduction's too.
 CONFIGS = (
     *("runs", "checkpoints", "games", "calls", "reflections", "inventories", "openings"),
-    *("thinking_replay", "ablation_games", "rounds"),
+    *("thinking_replay", "ablation_games", "rounds", "comparisons"),
 )
-FINDINGS = ("rounds", "decisions", "audits")
+FINDINGS = ("rounds", "decisions", "audits", "comparisons")
 BATCH_BYTES = 16 * 1024**2
 
 

@@ -7,5 +7,10 @@ def dollars(amount: float, simulated: bool = False) -> str:
     return f"{text} (simulated)" if simulated else text
 
 
+def figure(value: float) -> str:
+    """Format a number. A small one is never rounded to 0, so that its sign stays visible."""
+    return f"{value:,.0f}" if abs(value) >= 10 else f"{value + 0.0:.2g}"
+
+
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"

@@ -3,7 +3,13 @@ SELECT
     episodes.run_id,
     lineages.game,
     episodes.checkpoint,
-    episodes.arm,
+    -- Format 1 recorded no variant. Its "empty" held start_from, and its "fresh" replayed own cases.
+    CASE
+        WHEN episodes.variant IS NOT NULL THEN episodes.arm
+        WHEN episodes.arm = 'empty' AND (lineages.settings ->> 'start_from') IS NOT NULL THEN 'start'
+        WHEN episodes.arm = 'fresh' AND lineages.own_cases THEN 'with'
+        ELSE episodes.arm
+    END AS arm,
     episodes.episode AS game_id,
     episodes.item.actor,
     episodes.item.opening,

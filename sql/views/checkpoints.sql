@@ -10,8 +10,9 @@ WITH scores AS (
         count(*) FILTER (split = 'id') AS id_games,
         count(*) FILTER (split = 'ood') AS ood_games,
         count(*) FILTER (end_reason <> 'finished') AS unfinished_games
-    FROM landed.episodes
-    WHERE purpose IN ('train', 'eval')
+    -- When only the ends are measured, a checkpoint may play nothing.
+    FROM landed.closed
+    LEFT JOIN (FROM landed.episodes WHERE purpose IN ('train', 'eval')) USING (run_id, checkpoint)
     GROUP BY run_id, checkpoint
 ),
 
@@ -74,9 +75,12 @@ SELECT
         WHEN len(attempts.attempts) = lineages.reflection_max_attempts THEN false
     END AS reflection_accepted,
     attempts.attempts AS reflection_attempts,
-    -- A checkpoint at which the stopping rule ends a lineage plays no training episode.
-    closed.planned - scores.id_games - scores.ood_games
-    - coalesce(nullif(scores.train_games, 0), lineages.games_per_checkpoint.train) AS faulted_games,
+    closed.planned - CASE
+        WHEN lineages.measure = 'ends' THEN scores.train_games
+        -- A checkpoint at which the stopping rule ends a lineage plays no training episode.
+        ELSE scores.id_games + scores.ood_games
+            + coalesce(nullif(scores.train_games, 0), lineages.games_per_checkpoint.train)
+    END AS faulted_games,
     spent_before.tokens AS learning_tokens
 FROM landed.closed
 JOIN landed.lineages USING (run_id)

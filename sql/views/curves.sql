@@ -1,10 +1,12 @@
--- One row a completed checkpoint: the score that the verdict rests on. `fit` reads these columns.
+-- One row a completed checkpoint: its point on the learning curve. `fit` reads these columns.
 -- Scores without bounds are rescaled so that 1 is 100 points, and only they have a variance.
-WITH unbounded AS (
-    SELECT run_id, checkpoint, sum(score) AS wins, coalesce(var_samp(score), 0) AS variance
+WITH by_item AS (
+    SELECT
+        run_id, checkpoint, sum(score) AS wins, count(*) AS games,
+        coalesce(var_samp(score), 0) AS variance
     FROM item_scores
     JOIN runs USING (run_id)
-    WHERE in_curve AND runs.score_scale IS NOT NULL
+    WHERE in_curve AND (runs.score_scale IS NOT NULL OR runs.measure = 'ends')
     GROUP BY run_id, checkpoint
 )
 
@@ -12,14 +14,17 @@ SELECT
     run_id,
     checkpoint,
     checkpoints.learning_cost_usd,
-    coalesce(
-        unbounded.wins,
-        if(runs.scored_split = 'train', checkpoints.train_wins, checkpoints.id_wins)
-    ) AS wins,
-    if(runs.scored_split = 'train', checkpoints.train_games, checkpoints.id_games) AS games,
-    unbounded.variance,
+    CASE
+        WHEN by_item.wins IS NOT NULL OR runs.measure = 'ends' THEN coalesce(by_item.wins, 0)
+        ELSE if(runs.scored_split = 'train', checkpoints.train_wins, checkpoints.id_wins)
+    END AS wins,
+    CASE
+        WHEN runs.measure = 'ends' THEN coalesce(by_item.games, 0)
+        ELSE if(runs.scored_split = 'train', checkpoints.train_games, checkpoints.id_games)
+    END AS games,
+    if(runs.score_scale IS NULL, NULL, by_item.variance) AS variance,
     checkpoints.learning_tokens
 FROM checkpoints
 JOIN runs USING (run_id)
-LEFT JOIN unbounded USING (run_id, checkpoint)
+LEFT JOIN by_item USING (run_id, checkpoint)
 ORDER BY run_id, checkpoint

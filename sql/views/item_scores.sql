@@ -30,7 +30,13 @@ SELECT
         played.score
     ) AS score,
     played.end_reason = 'finished' AS finished,
-    coalesce(played.checkpoint_complete AND played.split = runs.scored_split, false) AS in_curve
+    coalesce(played.checkpoint_complete AND played.split = runs.scored_split, false) AND (
+        -- A training item is unseen only the first time that a lineage plays it.
+        runs.measure <> 'ends' OR 1 = row_number() OVER (
+            PARTITION BY played.run_id, played.split, played.item_id
+            ORDER BY played.checkpoint, played.purpose <> 'train', played.game_id
+        )
+    ) AS in_curve
 FROM played
 JOIN runs USING (run_id)
 LEFT JOIN landed.episodes ON episodes.run_id = played.run_id AND episodes.episode = played.game_id

@@ -13,6 +13,19 @@ completed AS (
     SELECT run_id, count(*) AS checkpoints
     FROM landed.closed
     GROUP BY run_id
+),
+
+untested AS (
+    SELECT run_id FROM landed.lineages
+    LEFT JOIN completed USING (run_id)
+    WHERE CASE lineages.measure
+        WHEN 'compare' THEN NOT EXISTS (FROM comparisons WHERE kind = 'compare' AND finished)
+        WHEN 'ends' THEN NOT EXISTS (
+            FROM comparisons
+            WHERE kind = 'ends' AND finished AND comparisons.run_id = lineages.run_id
+                AND comparisons.checkpoint = completed.checkpoints - 1
+        )
+    END
 )
 
 SELECT
@@ -36,7 +49,8 @@ SELECT
     lineages.reflection_max_attempts,
     coalesce(completed.checkpoints, 0) AS checkpoints_completed,
     CASE
-        WHEN coalesce(completed.checkpoints, 0) <= lineages.rounds THEN lineages.stopped
+        WHEN coalesce(completed.checkpoints, 0) <= lineages.rounds OR run_id IN (FROM untested)
+            THEN lineages.stopped
     END AS stopped,
     coalesce(money.billed_usd, 0)::DOUBLE AS billed_usd,
     coalesce(money.learning_cost_usd, 0)::DOUBLE AS learning_cost_usd,
@@ -56,7 +70,9 @@ SELECT
     lineages.failure_guide,
     coalesce(money.possibly_billed_usd, 0)::DOUBLE AS possibly_billed_usd,
     lineages.settings,
-    lineages.learner
+    lineages.learner,
+    lineages.measure,
+    run_id IN (FROM untested) AS awaits_test
 FROM landed.lineages
 LEFT JOIN money USING (run_id)
 LEFT JOIN completed USING (run_id)

@@ -1,6 +1,7 @@
 import pytest
 
 from plasticity.analysis.curve_file import read_curves
+from plasticity.api.fit import fit
 from plasticity.core.errors import BadInput
 
 HEADER = "run_id,checkpoint,learning_cost_usd,wins,games\n"
@@ -25,7 +26,8 @@ def read(tmp_path, text):
     ],
 )
 def test_as_spreadsheets_save_it(tmp_path, text):
-    [(run_id, curve)] = read(tmp_path, text).items()
+    [(run_id, given)] = read(tmp_path, text).items()
+    curve = given.curve
     assert (run_id, list(curve.costs), list(curve.wins)) == ("007", [0, 1234.5], [3, 7.5])
 
 
@@ -55,3 +57,45 @@ def test_a_row_of_totals_is_not_taken_for_a_run(tmp_path):
     )
     with pytest.raises(BadInput, match="line 4 is a row of totals"):
         read_curves(path)
+
+
+def fitted(tmp_path, text):
+    (tmp_path / "c.csv").write_text(text)
+    return fit(tmp_path / "c.csv")
+
+
+def test_percentages_are_shares_of_the_games_and_cost_is_optional(tmp_path):
+    [run] = fitted(tmp_path, "run_id,checkpoint,wins,games\na,0,10%,200\na,1,30 %,200\n")
+    assert (run.observed.first_wins, run.observed.last_wins) == pytest.approx((20, 60))
+    assert (run.verdict, run.points_per_dollar) == ("learned", None)
+
+
+def test_a_variance_of_zero_is_not_believed(tmp_path):
+    text = HEADER.replace("\n", ",variance\n") + "tie,0,0,0,2,0\ntie,1,1,0.002,2,0\n"
+    assert fitted(tmp_path, text)[0].verdict == "no_reliable_change"
+
+
+def test_a_gain_that_is_only_fewer_forfeits_is_flagged(tmp_path):
+    text = (
+        "run_id,checkpoint,wins,games,forfeits\n"
+        + "a,0,20,100,60\na,1,50,100,0\nb,0,20,100,5\nb,1,50,100,0\n"
+    )
+    assert [(run.verdict, run.only_fewer_forfeits) for run in fitted(tmp_path, text)] == [
+        ("learned", True),
+        ("learned", False),
+    ]
+
+
+def test_a_condition_gets_one_verdict(tmp_path):
+    ends = {"steady": (58, 60, 62), "mixed": (30, 30, 95)}
+    rows = [
+        f"{name}{n},{name},{t},{wins},100"
+        for name, lasts in ends.items()
+        for n, last in enumerate(lasts)
+        for t, wins in enumerate((30, last))
+    ]
+    runs = fitted(tmp_path, "\n".join(["run_id,condition,checkpoint,wins,games", *rows]))
+    assert {run.condition: run.pooled.verdict for run in runs} == {
+        "steady": "learned",
+        "mixed": "no_reliable_change",
+    }

@@ -1,6 +1,6 @@
 """Nothing counts as more evidence than it is."""
 
-from plasticity.analysis import curve, paired, verdict
+from plasticity.analysis import curve, verdict
 
 
 def curve_of(wins, games):
@@ -23,14 +23,6 @@ def test_three_repeated_items_prove_nothing_however_many_checkpoints_play_them()
     plays = {item: {t: float(t >= 10) for t in range(20)} for item in "abc"}
     points = curve_of([0] * 10 + [3] * 10, 3)
     assert verdict.gain(points).low > 0 >= verdict.gain(points, plays).low
-
-
-def test_lineages_that_disagree_are_not_outvoted_by_many_items():
-    def lineage(rate):
-        return {str(item): float(item < 200 * rate) for item in range(200)}
-
-    found = paired.compare([lineage(1), lineage(0.4)], [lineage(0.5), lineage(0.5)])
-    assert found.low < 0 < found.value
 
 
 def test_a_dip_that_luck_gives_somewhere_in_a_long_study_is_no_collapse():

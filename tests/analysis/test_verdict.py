@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from benchmarks import verdict as simulation
-from plasticity.analysis import paired, verdict
+from plasticity.analysis import paired, pooling, verdict
 from plasticity.analysis.curve import Curve, floats
 
 
@@ -70,7 +70,7 @@ def test_replayed_games_are_not_new_evidence():
             "r", curve(wins), plays
         ).verdict
 
-    assert judged(4) == ("learned", "no_reliable_change")
+    assert judged(3) == ("learned", "no_reliable_change")
     assert judged(7) == ("learned", "learned")
 
 
@@ -83,12 +83,14 @@ def test_the_paired_test_is_the_sign_test_on_wins_and_losses(up, down):
 
 
 def test_variation_between_lineages_is_counted():
-    def lineage(wins):
-        return {str(item): float(item < wins) for item in range(100)}
+    def lineages(*wins):
+        return [np.array([floats(np.arange(10_000) < 100 * each) for each in wins])]
 
-    assert paired.compare([lineage(70)], [lineage(50)]).low > 0
-    spread = paired.compare([lineage(95), lineage(45)], [lineage(60), lineage(40)])
-    assert spread.p_value == pytest.approx(stats.ttest_ind([95, 45], [60, 40]).pvalue / 2)
+    assert pooling.pooled(lineages(70), lineages(50)).low > 0
+    # With so many items, only the variation between lineages is left, as in Welch's test.
+    spread = pooling.pooled(lineages(95, 45), lineages(60, 40))
+    welch = stats.ttest_ind([95, 45], [60, 40], equal_var=False)
+    assert spread.p_value == pytest.approx(welch.pvalue / 2, abs=0.001)
     assert spread.low < 0
 
 

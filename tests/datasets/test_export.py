@@ -13,7 +13,7 @@ import yaml
 
 import plasticity
 from plasticity.config.loader import parse_study
-from plasticity.config.settings import Condition
+from plasticity.config.settings import CONDITION_TABLES
 from plasticity.core.errors import BadInput
 from plasticity.datasets.card import study_files
 from plasticity.datasets.export import exported
@@ -129,7 +129,7 @@ def test_the_card_is_marked_simulated_and_its_study_file_is_the_study(dataset, f
         k: v for k, v in original.items() if k != "conditions"
     }
     assert again.conditions["control"].reflection.feedback == "none"
-    assert all(f".main.{table}]" in body for table in Condition.model_fields)
+    assert all(f".main.{table}]" in body for table in CONDITION_TABLES)
 
 
 def test_secrets_stop_the_export_until_redacted_or_allowed(

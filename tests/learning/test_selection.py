@@ -59,6 +59,18 @@ def test_trials_use_new_training_items_and_are_learning_cost(open_study, provide
     assert value(out, "SELECT max(learning_cost_usd) FROM checkpoints") == pytest.approx(learning)
 
 
+def test_shorter_edits_are_all_held_to_the_best_inventory_so_far(open_study, provider, tmp_path):
+    files_in(tmp_path, {"start.md": f"{RULE}\nOne.\nTwo.\n"})
+    provider.script = helpdesk(["sed -i '$d' instructions.md"] * 2)
+    runtime = open_study(
+        **study(tmp_path, rule="measured"), start_from=str(tmp_path / "start.md"), checkpoints=2
+    )
+    run_loop(runtime)
+    assert value(runtime.folder.root, "SELECT list(kept) FROM rounds") == [True, True]
+    parents = "SELECT count(DISTINCT variant) FROM item_scores WHERE side = 'parent'"
+    assert value(runtime.folder.root, parents) == 1
+
+
 def test_gate_and_critic_share_three_repairs_and_later_rounds_see_it_all(
     open_study, provider, tmp_path
 ):

@@ -43,7 +43,7 @@ def free_outputs(finished, home):
         printed("diagnose", hex_study),
         printed("sql", finished, "SELECT 1 AS number, 'a' AS text, [true] AS list"),
         printed("fit", home / "curves.csv"),
-        printed("plan", write(home / "study.toml", table())),
+        printed("plan", write(home / "study.toml", table(environment={"id": 12}))),
     )
 
 

@@ -11,7 +11,7 @@ from plasticity.cli import app
 
 # Of their methods, docs/games.md promises only these.
 PROMISED = {
-    "Environment": "instructions draw start practice size check assess record",
+    "Environment": "instructions draw start practice size check assess record scale",
     "Game": "view act outcome state api restore close",
 }
 

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 from plasticity import BadInput, Split
+from plasticity.core.errors import BudgetStop
 from plasticity.core.records import Usage
 from plasticity.core.terms import Checkpoint
 from plasticity.datasets.export import exported
@@ -14,7 +15,8 @@ from plasticity.experiments import export as shipping
 from plasticity.experiments import final_test
 from plasticity.report import review
 from plasticity.report.text import summary
-from plasticity.results.case_results import Category
+from plasticity.results.case_results import Category, fallen_categories
+from plasticity.results.scores import ItemScore
 from plasticity.results.study import read_results
 from plasticity.scripted import learner
 from plasticity.scripted.messages import Say, call
@@ -66,16 +68,21 @@ def test_held_out_and_sealed_cases_stay_where_they_belong(open_study, provider, 
 
     playing, chosen = player(runtime), Checkpoint(RUN, 1)
     attempt = final_test.begin(playing, chosen, again=False)
-    first, *rest = final_test.episodes(playing, attempt)
-    playing.play([first])
+    runtime.limit_to(0.2)
+    provider.script = lambda p: Answer(
+        learner.respond(p), Usage(input_tokens=20_000, output_tokens=0)
+    )
+    with pytest.raises(BudgetStop):
+        final_test.run(playing, attempt)
     assert not results(out).final_tests[0].finished
+    playing = player(open_study(environment=tickets(tmp_path / "c.csv", marked=True) | SMALL))
     assert final_test.begin(playing, chosen.at(0), again=False) == attempt
-    playing.play(rest)
+    final_test.run(playing, attempt)
     [test] = results(out).final_tests
     assert (test.score, test.start_score, test.clean) == (100, pytest.approx(100 / 3), True)
     with raises("already_opened", BadInput):
         final_test.begin(playing, chosen, again=False)
-    playing.play(final_test.episodes(playing, final_test.begin(playing, chosen, again=True))[:1])
+    final_test.run(playing, final_test.begin(playing, chosen, again=True))
     assert [test.clean for test in results(out).final_tests] == [False, False]
 
 
@@ -112,7 +119,9 @@ def test_the_answer_by_hand_arithmetic(open_study, provider, tmp_path):
     assert (first.score, last.score, lineage.result.verdict) == (70, 80, "no_reliable_change")
     # Two training cases at $0.002 and two reflection calls at $0.004.
     assert lineage.result.learning_cost_usd == pytest.approx(0.012)
-    assert lineage.answers.fallen == [Category("Legal", cases=2, harm=50, before=100, after=0)]
+    assert Category("Legal", cases=2, harm=50, before=100, after=0) in lineage.answers.categories
+    # Two of two turn wrong by chance one time in four.
+    assert not lineage.answers.fallen
     assert lineage.answers.evaluation_usd == pytest.approx(0.12)
     assert (first.usd_per_case, last.usd_per_case) == pytest.approx((0.002, 0.004))
     assert_snapshot("cases_by_hand", told(runtime.folder.root))
@@ -175,3 +184,18 @@ def test_export_rolls_back_and_touches_nothing_of_the_user_s(open_study, tmp_pat
     with pytest.raises(BadInput, match=r"Nothing was written.*CLAUDE\.md"):
         export(1)
     assert (mine / "CLAUDE.md").read_text() == "My own edit."
+
+
+def test_fallen_categories_are_ranked_by_the_harm_that_they_do():
+    rows = [
+        Category("cheap", 20, 1, 100, 0),
+        Category("dear", 10, 5, 100, 0),
+        Category("few", 2, 99, 100, 0),
+    ]
+    scores = [
+        ItemScore(RUN, t, f"{row.category}{n}", 1 - t, side=row.category)
+        for row in rows
+        for n in range(row.cases)
+        for t in (0, 1)
+    ]
+    assert [row.category for row in fallen_categories(rows, scores)] == ["dear", "cheap"]

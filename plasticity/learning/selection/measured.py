@@ -1,4 +1,4 @@
-"""The measured selection rule: the edit and its parent play new items until one is ahead."""
+"""The measured selection rule: an edit and the best inventory so far play until one is ahead."""
 
 from dataclasses import asdict
 from pathlib import Path
@@ -17,6 +17,12 @@ class MeasuredRule:
         return []
 
     def decide(self, proposed: Round, trials: Trials, settings: SelectionSettings) -> Round:
+        # An edit that was kept for being shorter may be a little worse. If the next edit were held
+        # only to that one, the score could fall step by step.
+        better = [
+            r for r in trials.earlier if r.reason.startswith(sequential.BETTER_START) and r.kept
+        ]
+        trials.compare_with(better[-1].checkpoint + 1 if better else 0)
         added = (proposed.candidate_lines or 0) - (proposed.parent_lines or 0)
         pairs: list[sequential.Pair] = []
         decision = None

@@ -27,6 +27,10 @@ class Trials:
             "parent": player.variant_at(checkpoint),
         }
 
+    def compare_with(self, number: int) -> None:
+        """Have an earlier checkpoint play the parent's side."""
+        self._variants["parent"] = self.player.variant_at(self.checkpoint.at(number))
+
     def items(self, item_set: int, places: range) -> Items:
         """Return the items at those places of a numbered set. Each set has its own items."""
         draws, size = self.player.draws, len(self.player.draws.regular(Split.TRAIN, 0))

@@ -3,13 +3,12 @@
 from collections.abc import Iterator
 
 from plasticity.analysis import advice, paired
-from plasticity.report.text.wording import Table, figure
+from plasticity.report.text.wording import Table, candidates
 from plasticity.results.case_results import Answers
 from plasticity.results.final_tests import FinalTest
 from plasticity.results.lineages import LineageResult
 from plasticity.results.stopping import goal_of
-from plasticity.results.study import StudyResults
-from plasticity.util.formatting import dollars
+from plasticity.util.formatting import dollars, figure
 
 MOST_CATEGORIES = 40
 
@@ -26,14 +25,16 @@ def price_of_the_gain(lineage: LineageResult) -> str | None:
     cost, (low, high) = result.learning_cost_usd, result.gain_interval
     text = f"From {whole(first)} to {whole(last)} of 100 for {dollars(cost, simulated)}: "
     unit = "points per dollar" if cost else "points"
-    rate, least, most = (figure(points / (cost or 1)) for points in (last - first, low, high))
+    rate, least, most = (
+        figure(points / (cost or 1)) for points in (result.gain_points or 0, low, high)
+    )
     reading = {
         "learned": "That is a real gain on cases that it never saw.",
         "no_reliable_change": "That could be luck.",
         "got_worse": "It really got worse.",
     }[result.verdict]
     if result.verdict == "no_reliable_change" and first == last:
-        reading = "Nothing shows that the money helped."
+        reading = "Nothing shows that the learning helped."
     return f"{text}{rate} {unit} (90% interval {least} to {most}). {reading}"
 
 
@@ -44,7 +45,7 @@ def level_interval(score: float, cases: int) -> tuple[float, float]:
 
 def final_test(test: FinalTest) -> str:
     text = (
-        f"Final test on {test.cases} sealed cases: checkpoint {test.checkpoint} of {test.run_id}"
+        f"Final test on {test.cases} unseen items: checkpoint {test.checkpoint} of {test.run_id}"
         f" scores {whole(test.score)}"
     )
     if not test.finished:
@@ -68,15 +69,14 @@ def final_test(test: FinalTest) -> str:
         low, high = level_interval(test.score or 0, test.cases)
         text += f" (90% interval {low:.0f} to {high:.0f})"
         text += ". No later checkpoint did better on held-out cases, so keep what you began with."
-    if not test.clean:
+    if test.candidates_tested > 1:
         text += (
-            f" This is opening {test.opening}. The sealed cases were opened more than once, so the"
-            " test is no longer clean."
+            f" This is test {test.opening}. {candidates(test.candidates_tested, test.new_items)}"
         )
     return text
 
 
-def answer(lineage: LineageResult, found: StudyResults) -> Iterator[str]:
+def answer(lineage: LineageResult) -> Iterator[str]:
     """Yield the sentences to act on."""
     if price := price_of_the_gain(lineage):
         yield price
@@ -85,10 +85,10 @@ def answer(lineage: LineageResult, found: StudyResults) -> Iterator[str]:
     for row in lineage.answers.fallen[:5] if lineage.answers else ():
         harm = f", where a mistake costs {row.harm:.3g}," if row.harm else ""
         yield (
-            f"Warning: the total rose, but {row.category}{harm} fell from {whole(row.before)}"
-            f" to {whole(row.after)} on its {row.cases} cases. Check it before you ship."
+            f"Warning: the category {row.category}{harm} fell from {whole(row.before)}"
+            f" to {whole(row.after)} on its {row.cases} cases, which is more than luck explains."
+            " Check it before you ship."
         )
-    yield from (final_test(t) for t in found.final_tests if t.run_id == lineage.run.run_id)
 
 
 def costs(lineage: LineageResult) -> Iterator[str]:
@@ -100,7 +100,7 @@ def costs(lineage: LineageResult) -> Iterator[str]:
         apart.append(f"the judge cost {dollars(answers.judge_usd, simulated)}")
     apart += [f"staff time cost {dollars(staff)}"] if staff is not None else []
     yield f"Apart from the learning, {', and '.join(apart)}."
-    if answers.checkpoints[1:]:
+    if answers.checkpoints[1:] and any(row.usd_per_case for row in answers.checkpoints):
         first, last = (1000 * (answers.checkpoints[end].usd_per_case or 0) for end in (0, -1))
         yield (
             f"Answering 1,000 cases cost {dollars(first)} at the start, and costs"

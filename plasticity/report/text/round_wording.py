@@ -2,9 +2,9 @@
 
 from plasticity.core.records import Round
 from plasticity.report.text import wording
-from plasticity.results.scores import grouped
 from plasticity.results.study import StudyResults
 from plasticity.util.formatting import counted
+from plasticity.util.grouping import grouped
 
 PUBLISHED_WARNING = (
     "The published rule keeps an equally good edit about one time in five, and never measures the "
@@ -27,10 +27,11 @@ def evidence(row: Round) -> str:
         return "No trials were played."
     new = sum(trial.new_item for trial in row.trials)
     parent = row.parent_score
+    rival = "the best inventory so far" if row.rule == "measured" else "its parent"
     sentences = [
         f"{counted(len(row.trials), 'trial')}, {new} of them on new items.",
         f"The edit scored {100 * row.candidate_score:.0f} of 100"
-        + ("." if parent is None else f", and its parent {100 * parent:.0f}."),
+        + ("." if parent is None else f", and {rival} {100 * parent:.0f}."),
         (f"It has {counted(row.candidate_lines or 0, 'line')}, and its parent {row.parent_lines}."),
     ]
     if row.probability is not None:
@@ -65,7 +66,9 @@ def retest(found: StudyResults, run_id: str) -> str:
         return "No edit was kept, so there is no winner to retest."
     last = max(row.checkpoint for row in rounds if row.kept)
     tests = [each for each in found.ablations if each.run_id == run_id and each.checkpoint > last]
+    if any(each.run.run_id == run_id and each.run.measure == "ends" for each in found.lineages):
+        return "The study's verdict tests the winner against checkpoint 0."
     if not tests:
-        return "The winner is retested against the bare agent when the study ends."
+        return "The winner is retested against checkpoint 0 when the study ends."
     latest = max(tests, key=lambda each: each.checkpoint)
-    return f"Retest against the bare agent, on held-out items: {wording.ablation(latest)}"
+    return f"Retest against checkpoint 0, on held-out items: {wording.ablation(latest)}"

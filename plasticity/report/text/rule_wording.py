@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from plasticity.analysis.audit_design import FALSE_ALARMS, MARGIN
-from plasticity.report.text.wording import Table, figure, spread
+from plasticity.report.text.wording import Table, spread
 from plasticity.results.audits import AuditResult
 from plasticity.results.diagnosis import Diagnosis, excerpt
-from plasticity.util.formatting import counted, dollars
+from plasticity.util.formatting import counted, dollars, figure
 
 LABELS = {"model": "model-labelled", "record": "record alone"}
 

@@ -2,7 +2,13 @@
 
 from collections.abc import Iterator
 
-from plasticity.report.text import case_wording, round_wording, rule_wording, wording
+from plasticity.report.text import (
+    case_wording,
+    compare_wording,
+    round_wording,
+    rule_wording,
+    wording,
+)
 from plasticity.results.study import StudyResults
 
 
@@ -13,13 +19,21 @@ def opening(found: StudyResults) -> list[str]:
     answers = [
         sentence if alone else f"{lineage.run.run_id}: {sentence}"
         for lineage in found.lineages
-        for sentence in case_wording.answer(lineage, found)
+        for sentence in case_wording.answer(lineage)
     ]
-    return [*([] if priced else wording.headlines(found)), *answers, *wording.never_changed(found)]
+    return [
+        *map(compare_wording.headline, found.compared),
+        *map(case_wording.final_test, reversed(found.final_tests)),
+        *([] if priced else wording.headlines(found)),
+        *answers,
+        *wording.never_changed(found),
+        *wording.cautions(found),
+    ]
 
 
 def paragraphs(found: StudyResults) -> Iterator[str]:
     yield from opening(found)
+    yield from filter(None, (" ".join(compare_wording.remarks(each)) for each in found.compared))
     for lineage in found.lineages:
         result = lineage.result
         gain = wording.spread(result.gain_points, result.gain_interval)

@@ -6,12 +6,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from plasticity.util.formatting import dollars
+from plasticity.util.formatting import dollars, figure
 
 # `status` uses this module too, and must not wait for SciPy.
 if TYPE_CHECKING:
     from plasticity.analysis.verdict import Interval, Result
-    from plasticity.results.comparisons import Ablation, Comparison
+    from plasticity.results.ablations import Ablation
+    from plasticity.results.conditions import Comparison, PooledVerdict
     from plasticity.results.lineages import LineageResult
     from plasticity.results.runs import CheckpointScores, Money, RunProgress
     from plasticity.results.scores import Difference
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
 
 VERDICT_COLUMNS = (
     *("run_id", "verdict", "gain, points", "p", "points per dollar"),
-    *("average plasticity", "P_sat"),
+    *("average plasticity", "P_sat", "first and last score"),
 )
 P_SAT_WARNING = (
     "Intervals are 90%. Plasticity and P_sat are in points per $1,000. P_sat is often large for "
@@ -28,18 +29,17 @@ P_SAT_WARNING = (
 ARMS = {
     "with": "with its inventory",
     "empty": "with an empty one",
+    "start": "with the one that it began with",
     "forced": "when told to use it",
     "fresh": "on fresh items",
 }
-
+ONLY_FORFEITS = (
+    "gained only because it stopped forfeiting. Nothing shows that it does better in the episodes"
+    " that it finishes."
+)
 
 # A title, a header and rows.
 Table = tuple[str, list[str], list[list[str]]]
-
-
-def figure(value: float) -> str:
-    """Format a number. A small one is never rounded to 0, so that its sign stays visible."""
-    return f"{value:,.0f}" if abs(value) >= 10 else f"{value + 0.0:.2g}"
 
 
 def spread(value: float | None, interval: Interval | None) -> str:
@@ -85,6 +85,23 @@ def verdict(result: Result) -> str:
     return "too early to tell" if result.gain_interval is None else result.verdict
 
 
+def observed(result: Result) -> list[str]:
+    """Return what the first and the last checkpoint scored, with no model in between."""
+    if not (seen := result.observed):
+        return []
+    ends = (seen.first_wins, seen.first_games), (seen.last_wins, seen.last_games)
+    if all(wins == round(wins) and 0 <= wins <= games for wins, games in ends):
+        return [f"{wins:.0f} of {games:.0f}" for wins, games in ends]
+    return [
+        f"{figure(100 * wins / games)} points over {games:.0f} episodes" for wins, games in ends
+    ]
+
+
+def observed_sentence(result: Result) -> str:
+    ends = observed(result)
+    return " It scored {} at the start and {} at the end.".format(*ends) if ends else ""
+
+
 def verdict_cells(result: Result) -> list[str]:
     per_token = spread(result.points_per_million_tokens, result.points_per_million_tokens_interval)
     return [
@@ -102,11 +119,16 @@ def verdict_cells(result: Result) -> list[str]:
         or (per_token and f"free; per million tokens: {per_token}"),
         "" if result.average_plasticity is None else figure(result.average_plasticity),
         p_sat(result),
+        ", then ".join(observed(result)),
     ]
 
 
 def outcome(result: Result, simulated: bool) -> str:
     """Return the words that follow an agent's name in a sentence about its result."""
+    return estimated_outcome(result, simulated) + observed_sentence(result)
+
+
+def estimated_outcome(result: Result, simulated: bool) -> str:
     if result.gain_points is None or result.gain_interval is None:
         return "has too few finished checkpoints to tell. It needs two."
     low, high = map(figure, result.gain_interval)
@@ -120,7 +142,7 @@ def outcome(result: Result, simulated: bool) -> str:
     if result.verdict != "learned":
         return (
             f"shows no reliable change after {paid}: its gain on unseen work lies between "
-            f"{low} and {high} points. So far, nothing shows that the money helped."
+            f"{low} and {high} points. So far, nothing shows that the learning helped."
         )
     rate = spread(result.points_per_dollar, result.points_per_dollar_interval)
     unit = "simulated dollar" if simulated else "dollar"
@@ -134,6 +156,7 @@ def outcome(result: Result, simulated: bool) -> str:
 def headlines(found: StudyResults) -> list[str]:
     """Return one sentence for each condition."""
     conditions: dict[str, list[LineageResult]] = defaultdict(list)
+    pooled = {(each.study, each.condition): each for each in found.conditions}
     studies = {(lineage.run.study, lineage.run.game) for lineage in found.lineages}
     names = {lineage.run.condition for lineage in found.lineages}
     for lineage in found.lineages:
@@ -142,7 +165,38 @@ def headlines(found: StudyResults) -> list[str]:
         conditions[name if len(studies) == 1 else f"{name} in {run.study} ({run.game})"].append(
             lineage
         )
-    return [f"{name} {condition_outcome(members)}" for name, members in conditions.items()]
+    sentences = []
+    for name, members in conditions.items():
+        together = pooled.get((members[0].run.study, members[0].run.condition))
+        sentences.append(f"{name} {condition_outcome(members, together)}")
+    return sentences
+
+
+def cautions(found: StudyResults) -> Iterator[str]:
+    """Yield what a reader must know before acting on the verdicts."""
+    judged = [each for each in found.lineages if each.result.gain_interval]
+    if not all(each.run.is_finished for each in judged):
+        yield (
+            "This verdict is provisional until the study ends. Stopping as soon as it looks good"
+            " makes a false alarm about three times as likely."
+        )
+    is_tested = any(test.finished for test in found.final_tests)
+    if not is_tested and any(
+        each.run.measure == "every" and not each.result.items_repeat for each in judged
+    ):
+        yield (
+            "The verdict is about the whole curve, and not about one checkpoint. To test the"
+            " checkpoint that you mean to use, run `plasticity final`."
+        )
+    for each in judged:
+        if each.result.ends_low:
+            yield (
+                f"Warning: the last checkpoint of {each.run.run_id} scored well below the ones"
+                " before it, so its last edit may have done harm. Do not use it until `plasticity"
+                f" final --checkpoint {each.run.checkpoints_completed - 1}` has tested it."
+            )
+        if each.only_fewer_forfeits:
+            yield f"Warning: {each.run.run_id} {ONLY_FORFEITS}"
 
 
 def never_changed(found: StudyResults) -> list[str]:
@@ -157,33 +211,58 @@ def never_changed(found: StudyResults) -> list[str]:
     return [text] if idle else []
 
 
-def condition_outcome(lineages: list[LineageResult]) -> str:
-    simulated = lineages[0].run.simulated
+def condition_outcome(lineages: list[LineageResult], pooled: PooledVerdict | None) -> str:
+    first = lineages[0]
     judged = [each.result for each in lineages if each.result.gain_points is not None]
-    if len(judged) < 2:
-        return outcome(judged[0] if judged else lineages[0].result, simulated)
+    if first.run.measure == "ends" and not (pooled or len(lineages) == len(judged) == 1):
+        return (
+            "has no verdict yet. The study ends with a test of its last checkpoint against its"
+            " first."
+        )
+    if all(each.test and each.test.identical for each in lineages):
+        return (
+            "ended with the inventory that it began with, so it gained nothing and needed no test."
+        )
+    if not pooled:
+        return outcome(judged[0] if judged else first.result, first.run.simulated)
     gains = sorted(result.gain_points or 0 for result in judged)
-    learned, worse = (sum(r.verdict == v for r in judged) for v in ("learned", "got_worse"))
     cost = sum(result.learning_cost_usd for result in judged) / len(judged)
-    text = f"learned in {learned} of {len(judged)} lineages"
-    text += f" and got worse in {worse}" if worse else ""
-    text += (
-        f". Their gains on unseen work run from {figure(gains[0])} to {figure(gains[-1])} points, "
-        f"for {dollars(cost, simulated)} of learning each."
+    return (
+        f"{pooled_outcome(pooled)} Their own gains run from {figure(gains[0])} to"
+        f" {figure(gains[-1])} points, for {dollars(cost, first.run.simulated)} of learning each."
     )
-    luck = " One lineage in twenty is called learned by luck, so do not rely on this."
-    return text + (luck if 0 < learned < len(judged) / 2 else "")
+
+
+def pooled_outcome(pooled: PooledVerdict) -> str:
+    opening = {"learned": "learned", "got_worse": "got worse"}.get(
+        pooled.verdict, "shows no reliable change"
+    )
+    low, high = map(figure, pooled.gain_interval)
+    return (
+        f"{opening}: over its {pooled.lineages} lineages, the mean gain on unseen work is"
+        f" {figure(pooled.gain_points)} points (90% interval {low} to {high})."
+    )
 
 
 def remarks(lineage: LineageResult) -> Iterator[str]:
     run, result, sources = lineage.run, lineage.result, lineage.sources
+    if seen := observed_sentence(result):
+        yield seen.strip()
+    if (test := lineage.test) and test.attempt > 1:
+        yield candidates(test.attempt, test.new_items)
+    if test and test.faulted_pairs:
+        yield (
+            f"Faults left {test.faulted_pairs} of its {test.pairs} pairs unscored, which widens the"
+            " interval."
+        )
     if result.verdict == "learned" and result.p_sat is not None and not run.own_cases:
         yield f"P_sat is {p_sat(result)}, in points per $1,000."
     if sources and (
-        sources.stopped_forfeiting or (result.verdict == "learned" and not run.own_cases)
+        abs(sources.stopped_forfeiting) >= 0.5
+        or (result.verdict == "learned" and not run.own_cases)
     ):
         yield (
-            "Of the change seen from checkpoint 0 to the last third,"
+            f"Of the change seen from checkpoint 0 to the last{'' if test else ' third'},"
             f" {figure(sources.stopped_forfeiting)} points are from having stopped forfeiting, and"
             f" {figure(sources.plays_better)} from playing better."
         )
@@ -205,6 +284,17 @@ def remarks(lineage: LineageResult) -> Iterator[str]:
             f"It is unfinished, with {run.checkpoints_completed} of {run.rounds + 1} "
             f"checkpoints. {run.stopped or ''}"
         ).strip()
+    elif run.awaits_test:
+        yield (
+            f"Its test is unfinished. Run the study again to complete it. {run.stopped or ''}"
+        ).strip()
+
+
+def candidates(count: int, new_items: bool) -> str:
+    text = f"{count} candidates have been tested, and each had its own chance of a false alarm."
+    return text + (
+        "" if new_items else " This test repeats items of an earlier one, so it is no longer clean."
+    )
 
 
 def gap(difference: Difference) -> str:
@@ -220,6 +310,8 @@ def comparison(compared: Comparison) -> str:
     difference, first, last = compared.difference, compared.checkpoints[0], compared.checkpoints[-1]
     span = f"checkpoint {last}" if first == last else f"checkpoints {first} to {last}"
     text = f'At {span}, "{difference.first}" minus "{difference.second}" is {gap(difference)}.'
+    if compared.gain:
+        text += f" The difference between their gains is {gap(compared.gain)}."
     if compared.lineages == (1, 1):
         text += " With one lineage each, this is a claim about those two runs alone."
     else:
@@ -238,6 +330,7 @@ def ablation(tested: Ablation) -> str:
     return (
         f"{tested.run_id} at checkpoint {tested.checkpoint} scores"
         f" {', '.join(scores)}.{''.join(gaps)}"
+        + ("" if tested.finished else " The test is unfinished. Run `plasticity ablate` again.")
     )
 
 
@@ -249,7 +342,7 @@ def trouble(found: StudyResults) -> str:
 
 
 def notes(found: StudyResults) -> list[str]:
-    return list(dict.fromkeys(filter(None, (lineage.run.note for lineage in found.lineages))))
+    return list(dict.fromkeys(filter(None, (run.note for run in found.runs))))
 
 
 def combined(found: StudyResults) -> list[str]:

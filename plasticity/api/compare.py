@@ -1,0 +1,140 @@
+"""Test whether variant B is better than variant A."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from plasticity import inventory
+from plasticity.analysis import paired_test
+from plasticity.api.observer import SILENT, Observer
+from plasticity.api.session import spending
+from plasticity.config.loader import load_study
+from plasticity.core.errors import BadInput
+from plasticity.experiments import two_variants, unseen_items
+from plasticity.experiments.plan import guessed_episode_usd
+from plasticity.experiments.two_variants import Comparing
+from plasticity.play.player import Player
+from plasticity.runtime.context import Runtime, open_runtime
+from plasticity.runtime.executor import InlineExecutor
+from plasticity.runtime.options import DEFAULT_OPTIONS, RunOptions
+from plasticity.storage import comparisons, start_files
+from plasticity.storage.comparisons import PairedResult
+from plasticity.storage.layout import Folder
+from plasticity.storage.manifest import Compared
+from plasticity.util.formatting import counted, dollars
+
+
+@dataclass(frozen=True)
+class CompareRequest:
+    a: str
+    b: str
+    margin_points: float | None = None
+    max_pairs: int | None = None
+
+
+@dataclass(frozen=True)
+class CompareEstimate:
+    identical: bool
+    max_pairs: int
+    # The bill if the test runs to its end. It often stops sooner.
+    estimated_usd: float
+    detectable_points: float | None
+    margin_points: float
+
+
+class CompareResult(PairedResult):
+    billed_usd: float
+    simulated: bool
+
+
+def estimate(
+    study_file: Path,
+    request: CompareRequest,
+    options: RunOptions = DEFAULT_OPTIONS,
+    observer: Observer = SILENT,
+) -> CompareEstimate:
+    """Say what a comparison would cost, and leave no folder behind."""
+    with (
+        tempfile.TemporaryDirectory() as temporary,
+        opened(study_file, Path(temporary), request, options) as (runtime, sides),
+    ):
+        return announce(runtime, sides, observer)
+
+
+def compare(
+    study_file: Path,
+    out: Path,
+    request: CompareRequest,
+    options: RunOptions = DEFAULT_OPTIONS,
+    observer: Observer = SILENT,
+) -> CompareResult:
+    is_new = not Folder(out).manifest_file.exists()
+    if is_new:
+        # A folder freezes its settings, so it is made only once they are known to be usable.
+        estimate(study_file, request, options, observer)
+    with opened(study_file, out, request, options) as (runtime, sides):
+        if start_files.has_changed(runtime.study, runtime.folder):
+            raise BadInput(
+                f"A or B has been edited since {out} was started. Give --out a new folder.",
+                "files_changed",
+            )
+        # With no server of the user's and no cluster, it leaves nothing running.
+        uses_server = bool(runtime.study.dask or os.environ.get("PREFECT_API_URL"))
+        options = replace(options, compares=True, use_prefect=options.use_prefect and uses_server)
+        with spending(runtime, options, observer) as player:
+            player.executor.section("compare", "compare A and B", partial(sides.run, player))
+        [result] = comparisons.read_all(runtime.folder, "compare")
+        billed = runtime.ledger.totals().billed_usd
+        return CompareResult(**vars(result), billed_usd=billed, simulated=runtime.study.simulated)
+
+
+@contextmanager
+def opened(
+    study_file: Path, out: Path, request: CompareRequest, options: RunOptions
+) -> Iterator[tuple[Runtime, Comparing]]:
+    study = two_variants.study_for(load_study(study_file), request.a, request.b, request.max_pairs)
+    compared = Compared(a=request.a, b=request.b, margin_points=request.margin_points)
+    with open_runtime(out, study, replace(options, compares=True), compared) as runtime:
+        yield runtime, Comparing(Player(runtime, InlineExecutor(runtime)), compared)
+
+
+def announce(runtime: Runtime, sides: Comparing, observer: Observer) -> CompareEstimate:
+    study, design, size = runtime.study, sides.design, 0
+    usd = 0.0
+    for side, name, start in zip(
+        study.conditions, (sides.compared.a, sides.compared.b), sides.starts, strict=True
+    ):
+        held = inventory.plain_files(runtime.folder.inventory(start))
+        observer.notify(
+            f"{side} is {name}: {counted(len(held), 'file')}, played by"
+            f" {study.conditions[side].model.name}."
+        )
+        size = sum(len(text) for text in inventory.texts(runtime.folder.inventory(start)).values())
+        usd += design.max_pairs * guessed_episode_usd(study, side, runtime.manifest.tariffs, size)
+    if sides.is_identical:
+        observer.notify("They are identical, so the comparison costs nothing.")
+        return CompareEstimate(True, 0, 0, None, 100 * design.margin)
+    if sides.left_out:
+        observer.notify(
+            f"{counted(sides.left_out, 'item')} that a variant was trained on will be left out."
+        )
+    gap = paired_test.detectable(design, unseen_items.noise_of(study.environment))
+    observer.notify(
+        f"Each plays up to {counted(design.max_pairs, 'item')}, for about"
+        f" {dollars(usd, study.simulated)} in all. That is a guess that can be off threefold, and"
+        f" the budget is {dollars(study.budget_usd)}. The test stops sooner if the answer is clear."
+    )
+    observer.notify(
+        f"The smallest difference that it finds four times in five is about {100 * gap:.0f} points."
+        if gap
+        else "With so few items, it finds a difference only if one side wins nearly every one."
+    )
+    if usd > study.budget_usd:
+        observer.notify(
+            "Warning: the budget may run out first. Raise budget_usd, or lower --max-pairs."
+        )
+    return CompareEstimate(False, design.max_pairs, usd, gap and 100 * gap, 100 * design.margin)

@@ -1,0 +1,79 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from plasticity.cli.arguments import AsJson, NoSandbox, Out, StudyFile
+from plasticity.cli.output import say, show, show_json, show_tables, typed
+from plasticity.cli.terminal import TERMINAL
+from plasticity.core.errors import BadInput
+from plasticity.runtime.options import RunOptions
+from plasticity.util.formatting import dollars
+
+FAILED_CHECK = 4
+FORMS = "none, a file or folder, git:REF, DIR@N, or a condition's name"
+
+
+class FailOn(StrEnum):
+    WORSE = "worse"
+    NOT_BETTER = "not-better"
+
+    def matches(self, verdict: str) -> bool:
+        return verdict == "worse" if self is FailOn.WORSE else verdict != "better"
+
+
+def compare(
+    study: StudyFile,
+    a: Annotated[str, typer.Argument(metavar="A", help=f"The baseline: {FORMS}.")],
+    b: Annotated[str, typer.Argument(metavar="B", help="The variant to test, in the same forms.")],
+    out: Out,
+    margin: Annotated[
+        float | None,
+        typer.Option(
+            metavar="POINTS", help="A difference too small to matter. Default: 5, or 15 for games."
+        ),
+    ] = None,
+    max_pairs: Annotated[
+        int | None,
+        typer.Option(min=1, max=10_000, metavar="N", help="The most items that each side plays."),
+    ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Only say what it would cost and could find.")
+    ] = False,
+    fail_on: Annotated[
+        FailOn | None, typer.Option(help="Exit with status 4 on such a verdict.")
+    ] = None,
+    as_json: AsJson = False,
+    markdown: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also write a summary for a pull request.")
+    ] = None,
+    no_sandbox: NoSandbox = False,
+) -> None:
+    """Test whether variant B is better than variant A, on the same items."""
+    from plasticity.api import compare as api
+    from plasticity.report.text import compare_wording
+
+    if margin is not None and not 0 <= margin <= 100:
+        raise BadInput("--margin is in points, from 0 to 100.")
+    if markdown and markdown.is_dir():
+        raise BadInput(f"--markdown takes the name of a file, and {markdown} is a folder.")
+    request, options = api.CompareRequest(a, b, margin, max_pairs), RunOptions(no_sandbox)
+    if dry_run:
+        estimate = api.estimate(study, request, options, TERMINAL)
+        return show_json(estimate) if as_json else None
+    result = api.compare(study, out, request, options, TERMINAL)
+    bill = f"Billed: {dollars(result.billed_usd, result.simulated)}."
+    if as_json:
+        show_json(result)
+    else:
+        show("\n".join([compare_wording.headline(result), *compare_wording.remarks(result), bill]))
+        show_tables(compare_wording.tables(result))
+        say(
+            f"For a page with more items and their transcripts, run: plasticity report {typed(out)}"
+        )
+    if markdown:
+        markdown.parent.mkdir(parents=True, exist_ok=True)
+        markdown.write_text(compare_wording.markdown(result, [bill]), encoding="utf-8")
+    if fail_on and fail_on.matches(result.verdict):
+        raise typer.Exit(FAILED_CHECK)

@@ -1,0 +1,199 @@
+"""The `compare` operation: two variants play the same items, until the paired test stops."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any, Self, cast
+
+import numpy as np
+
+from plasticity.analysis import paired_test
+from plasticity.analysis.curve import Floats, floats
+from plasticity.analysis.paired import Estimate
+from plasticity.analysis.paired_test import Design, Look
+from plasticity.core.errors import PlasticityError
+from plasticity.core.records import Ended, Episode, Item, Reply
+from plasticity.core.terms import Checkpoint
+from plasticity.play.player import MOST_FAULTED, Player
+from plasticity.storage import comparisons, journal
+from plasticity.storage.comparisons import Change, PairedResult
+from plasticity.storage.layout import Folder
+
+SHOWN_CHARACTERS = 200
+AMOUNTS = ("cost", "tokens", "calls", "time")
+
+# One variant's episodes on each item, in the order of play. Repeats of an item are averaged.
+Side = Sequence[Sequence[Episode]]
+
+
+@dataclass(frozen=True)
+class Test:
+    # Says what is tested. Its figures are filled in after each look.
+    blank: PairedResult
+    a: Side
+    b: Side
+
+
+def compare(player: Player, design: Design, tests: Sequence[Test]) -> list[PairedResult]:
+    """Run tests on the same items, until all have stopped. A shared side is played once."""
+    saved = [comparisons.read(player.folder, t.blank.run_id, t.blank.name) for t in tests]
+    results = [result or test.blank for result, test in zip(saved, tests, strict=True)]
+    if all(result.finished for result in results):
+        return results
+    for result in results:
+        comparisons.save(player.folder, result)
+    for pairs in design.looks():
+        play_pairs(player, [side[:pairs] for test in tests for side in (test.a, test.b)])
+        looks = [
+            paired_test.look(design, *(scores(player, s[:pairs]) for s in (t.a, t.b)))
+            for t in tests
+        ]
+        is_last = all(look.is_last for look in looks)
+        results = [
+            described(player, t, pairs, look, is_last) for t, look in zip(tests, looks, strict=True)
+        ]
+        for result in results:
+            comparisons.save(player.folder, result)
+        if is_last:
+            break
+    return results
+
+
+def blank(
+    checkpoint: Checkpoint, kind: str, name: str, design: Design, **labels: Any
+) -> PairedResult:
+    return PairedResult(
+        run_id=checkpoint.run_id,
+        checkpoint=checkpoint.number,
+        kind=cast(Any, kind),
+        name=f"{kind}_{name}",
+        max_pairs=design.max_pairs,
+        margin_points=round(100 * design.margin, 9),
+        **labels,
+    )
+
+
+def side_of(episodes: Iterable[Episode]) -> Side:
+    return [[episode] for episode in episodes]
+
+
+def save_identical(folder: Folder, result: PairedResult) -> PairedResult:
+    """Record that a variant equals itself, which needs no play."""
+    same = {"difference_points": 0, "interval": (0, 0), "verdict": "equivalent", "p_value": 0.5}
+    same |= {"cost_ratio": 1, "cost_ratio_interval": (1, 1), "identical": True, "finished": True}
+    comparisons.save(folder, result := result.model_copy(update=same))
+    return result
+
+
+def play_pairs(player: Player, sides: Sequence[Side]) -> None:
+    """Play item by item, so that drift at the provider falls on all sides alike.
+
+    Faults of earlier looks are tried again. The sides take turns to go first.
+    """
+    ordered = (
+        episode
+        for number, same_item in enumerate(zip(*sides, strict=True))
+        for repeats in (reversed(same_item) if number % 2 else same_item)
+        for episode in repeats
+    )
+    episodes = list(dict.fromkeys(ordered))
+    faulted = [e for e, score in zip(episodes, player.play(episodes), strict=True) if score is None]
+    if len(faulted) > MOST_FAULTED * len(episodes):
+        raise PlasticityError(
+            f"{len(faulted)} of {len(episodes)} episodes ended in a fault. The last was: "
+            f"{journal.fault(player.folder.journal(faulted[-1]))}",
+            "outage",
+        )
+
+
+def scores(player: Player, side: Side) -> Floats:
+    """Return each item's mean score, which is NaN if one of its episodes has a fault."""
+    by_item = ([player.score(episode) for episode in repeats] for repeats in side)
+    return floats([fmean(math.nan if s is None else s for s in repeats) for repeats in by_item])
+
+
+def described(player: Player, test: Test, pairs: int, look: Look, finished: bool) -> PairedResult:
+    a, b = scores(player, test.a[:pairs]), scores(player, test.b[:pairs])
+    whole = np.flatnonzero(~np.isnan(a + b)).tolist()
+    ours, theirs = (
+        [Summary.of(player.folder, side[n]) for n in whole] for side in (test.a, test.b)
+    )
+    changes = [
+        change(player.draws.item(test.a[n][0].item), a[n], b[n], first, second)
+        for n, first, second in zip(whole, ours, theirs, strict=True)
+        if a[n] != b[n]
+    ]
+    figures = in_points(look.estimate) | {
+        "finished": finished,
+        "verdict": look.verdict.value,
+        "pairs": pairs,
+        "faulted_pairs": pairs - len(whole),
+        "improved": [each for each in changes if each.b > each.a],
+        "regressed": [each for each in changes if each.b < each.a],
+    }
+    for name, side, summaries in (("a", a, ours), ("b", b, theirs)):
+        cost = sum(each.cost for each in summaries)
+        figures[f"{name}_score"] = 100 * paired_test.observed_mean(side[whole])
+        figures[f"{name}_forfeits"] = sum(each.forfeits for each in summaries)
+        figures[f"{name}_cost_usd"] = None if math.isnan(cost) else cost
+    for amount in AMOUNTS:
+        if ratio := paired_test.ratio(
+            *(floats([getattr(s, amount) for s in side]) for side in (ours, theirs))
+        ):
+            figures |= {
+                f"{amount}_ratio": ratio.value,
+                f"{amount}_ratio_interval": (ratio.low, ratio.high),
+            }
+    return test.blank.model_copy(update=figures)
+
+
+def in_points(estimate: Estimate) -> dict[str, object]:
+    interval = (100 * estimate.low, 100 * estimate.high)
+    return {
+        "difference_points": 100 * estimate.value,
+        "interval": interval,
+        "p_value": estimate.p_value,
+    }
+
+
+@dataclass(frozen=True)
+class Summary:
+    """What one side used on one item. An amount that the provider did not report is NaN."""
+
+    cost: float
+    tokens: float
+    calls: int
+    time: float
+    forfeits: int
+    answer: str | None
+
+    @classmethod
+    def of(cls, folder: Folder, repeats: Sequence[Episode]) -> Self:
+        logs = [journal.read(folder.journal(episode)) for episode in repeats]
+        bills = [e.bill for events in logs for e in events if isinstance(e, Reply) and e.bill]
+        moves = journal.moves(logs[0])
+        return cls(
+            cost=sum(math.nan if bill.cost_usd is None else bill.cost_usd for bill in bills),
+            tokens=sum(
+                b.usage.input_tokens + b.usage.output_tokens if b.usage else math.nan for b in bills
+            ),
+            calls=len(bills),
+            time=sum(events[-1].at - events[0].at for events in logs),
+            forfeits=sum(
+                isinstance(e, Ended) and e.end_reason != "finished" for log in logs for e in log
+            ),
+            answer=moves[0].action[:SHOWN_CHARACTERS] if len(moves) == 1 else None,
+        )
+
+
+def change(item: Item, a: float, b: float, first: Summary, second: Summary) -> Change:
+    return Change(
+        item_id=item.id,
+        name=str(item.data.get("id", item.id)),
+        text=str(item.data.get("input") or " ".join(item.opening))[:SHOWN_CHARACTERS],
+        a=100 * float(a),
+        b=100 * float(b),
+        a_answer=first.answer,
+        b_answer=second.answer,
+    )

@@ -1,0 +1,127 @@
+"""The result of `compare`, as sentences and tables."""
+
+import re
+from collections.abc import Iterator
+
+from plasticity.analysis.verdict import Interval
+from plasticity.report.text.case_wording import whole
+from plasticity.report.text.wording import Table
+from plasticity.storage.comparisons import Change, PairedResult
+from plasticity.util.formatting import counted, figure
+
+AMOUNTS = {"cost": "Cost", "tokens": "Tokens", "calls": "Model calls", "time": "Time"}
+MOST_CHANGES = 10
+SHOWN_CHARACTERS = 70
+
+
+def headline(result: PairedResult) -> str:
+    a, b = f"A ({result.a})", f"B ({result.b})"
+    if result.identical:
+        return f"{b} is identical to {a}, so nothing was played."
+    if not (result.finished and result.interval):
+        return (
+            f"The comparison of {b} with {a} is unfinished after {counted(result.pairs, 'pair')}."
+            " Run the same command again to complete it."
+        )
+    verdict = {
+        "better": f"{b} is better than {a}.",
+        "worse": f"{b} is worse than {a}.",
+        "equivalent": (
+            f"{b} and {a} are equivalent: they differ by less than {result.margin_points:g} points."
+        ),
+        "undecided": f"The test could not decide between {b} and {a}.",
+    }[result.verdict]
+    low, high = map(figure, result.interval)
+    return (
+        f"{verdict} On the same {counted(result.pairs - result.faulted_pairs, 'item')}, B scored"
+        f" {whole(result.b_score)} out of 100 and A scored {whole(result.a_score)}. B minus A is"
+        f" {figure(result.difference_points or 0)} points (90% interval {low} to {high})."
+    )
+
+
+def remarks(result: PairedResult) -> Iterator[str]:
+    if result.identical or not result.finished:
+        return
+    if result.verdict == "undecided":
+        yield (
+            "That does not show that they are equal. Four times as many items would halve the"
+            " interval."
+        )
+    if result.cost_ratio and result.cost_ratio_interval:
+        yield (
+            "On a typical item, B's cost is"
+            f" {change(result.cost_ratio, result.cost_ratio_interval)}."
+        )
+    if result.improved or result.regressed:
+        yield (
+            f"B did better on {counted(len(result.improved), 'item')} and worse on"
+            f" {len(result.regressed)}."
+        )
+    if result.a_forfeits or result.b_forfeits:
+        yield (
+            f"B failed to finish {counted(result.b_forfeits, 'episode')} and A {result.a_forfeits}."
+            " Each of those scored 0."
+        )
+    if result.faulted_pairs:
+        yield (
+            "Faults at the provider or on this machine left"
+            f" {counted(result.faulted_pairs, 'pair')} unscored. The interval allows for any result"
+            " that they could have had."
+        )
+
+
+def change(ratio: float, interval: Interval) -> str:
+    low, high = (round(end, 6) for end in interval)
+    if low == high == 1:
+        return "the same"
+    size = f"{abs(ratio - 1):.0%} {'higher' if ratio > 1 else 'lower'}"
+    reading = size if low > 1 or high < 1 else "not reliably different"
+    return f"{reading} ({ratio:.2f} times A's, 90% interval {low:.2f} to {high:.2f})"
+
+
+def tables(result: PairedResult, most: int = MOST_CHANGES) -> Iterator[Table]:
+    if result.identical or not result.finished:
+        return
+    ratios = (
+        [label, change(ratio, getattr(result, f"{amount}_ratio_interval"))]
+        for amount, label in AMOUNTS.items()
+        if (ratio := getattr(result, f"{amount}_ratio"))
+    )
+    yield "What B uses on a typical item", ["amount", "compared with A"], list(ratios)
+    for word, changes in (("worse", result.regressed), ("better", result.improved)):
+        if changes:
+            part = f" (the first {most} of {len(changes)})" if len(changes) > most else ""
+            header = ["item", "text", "A scored", "B scored", "A answered", "B answered"]
+            yield f"Items on which B did {word}{part}", header, list(map(cells, changes[:most]))
+
+
+def cells(each: Change) -> list[str]:
+    texts = (each.name, each.text, whole(each.a), whole(each.b), each.a_answer, each.b_answer)
+    lines = (" ".join((text or "").split()) for text in texts)
+    return [line[:SHOWN_CHARACTERS] + "..." * (len(line) > SHOWN_CHARACTERS) for line in lines]
+
+
+def markdown(result: PairedResult, closing: list[str]) -> str:
+    """Write a short summary for a pull request."""
+    parts = [
+        f"### Plasticity: {result.verdict}",
+        *map(escaped, [headline(result), " ".join(remarks(result))]),
+    ]
+    for title, header, body in tables(result):
+        rows = [header, ["---"] * len(header), *([as_code(cell) for cell in row] for row in body)]
+        table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
+        parts.append(f"<details><summary>{title}</summary>\n\n{table}\n\n</details>")
+    return "\n\n".join(filter(None, [*parts, *map(escaped, closing)])) + "\n"
+
+
+def escaped(text: str) -> str:
+    return re.sub(r"([\\`*_\[\]<>|~&$#])", r"\\\1", " ".join(text.split())).replace("@", "@&#8203;")
+
+
+def as_code(text: str) -> str:
+    """In a code span, a model's text cannot become a link, an image or a mention."""
+    return (
+        "`{}`".format(text.replace("`", "'").replace("\\", "\\\\").replace("|", "\\|"))
+        if text
+        else ""
+    )

@@ -1,0 +1,102 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from benchmarks import verdict as simulation
+from plasticity.analysis import categories, paired_test, pooling, verdict
+from plasticity.analysis.curve import Curve, floats
+
+
+@pytest.mark.parametrize(
+    ("agent", "least", "most", "episodes"),
+    [
+        ("Games: flat", 0, 0.06, 256),
+        ("Games: flat, but 30% of later losses become faults", 0, 0.06, 256),
+        ("Games: modest learner", 0.92, 1, 170),
+        ("Cases: +5 points", 0.7, 1, 500),
+        ("Partial credit: +8 points, sd 15", 0.95, 1, 300),
+    ],
+)
+def test_simulated_agents_get_the_right_verdict(agent, least, most, episodes):
+    better, _, played = simulation.simulate_paired(agent, 600)
+    assert least <= better <= most and played <= episodes
+
+
+def test_the_interval_by_hand():
+    # Ten gains in 100, with the imaginary pair: mean 10/101, variance (11/101 - mean^2) / 100.
+    a, b = floats([1] * 60 + [0] * 40), floats([1] * 70 + [0] * 30)
+    found = paired_test.difference(a, b, 1.90)
+    reach = stats.t.ppf(stats.norm.cdf(1.90), 100) * 0.031481
+    assert (found.value, found.low, found.high) == pytest.approx(
+        (0.1, 0.09901 - reach, 0.09901 + reach), abs=1e-4
+    )
+
+
+def test_pairing_finds_gains_that_the_same_scores_unpaired_do_not():
+    rng, paired, shuffled = np.random.default_rng(0), 0, 0
+    for _ in range(200):
+        a, b = simulation.wins(rng, [0.7, 0.75], 300, 0.9)
+        paired += paired_test.difference(a, b).low > 0
+        shuffled += paired_test.difference(a, rng.permutation(b)).low > 0
+    assert paired > 140 and shuffled < 80
+
+
+def two_checkpoints(before, after, repeat=True, variances=None):
+    plays = {str(n): {0: score} for n, score in enumerate(before)}
+    for n, score in enumerate(after):
+        plays.setdefault(str(n) if repeat else f"new {n}", {})[1] = score
+    totals, counts = floats([sum(before), sum(after)]), floats([len(before), len(after)])
+    return verdict.judge(
+        "a", Curve(floats([0, 1]), floats([0, 1]), totals, counts, variances), plays
+    )
+
+
+def test_ten_more_right_and_no_regression_is_a_gain_only_on_the_same_cases():
+    before, after = [1] * 60 + [0] * 40, [1] * 70 + [0] * 30
+    assert two_checkpoints(before, after).verdict == "learned"
+    assert two_checkpoints(before, after, repeat=False).verdict == "no_reliable_change"
+
+
+def test_partial_scores_are_not_coin_flips():
+    before, after = np.random.default_rng(1).normal([[0.6], [0.68]], 0.15, (2, 100)).clip(0, 1)
+    assert stats.ttest_ind(after, before).pvalue < 0.01
+    assert two_checkpoints(before, after, repeat=False).verdict == "learned"
+
+
+def test_zero_variance_is_not_believed():
+    result = two_checkpoints([0, 0], [0.004, 0.004], repeat=False, variances=floats([0, 0]))
+    assert result.verdict == "no_reliable_change"
+
+
+def test_a_score_that_never_moved_shows_no_gain():
+    result = two_checkpoints([0] * 12, [0] * 12, repeat=False)
+    assert result.gain_points == 0 and result.observed == verdict.Observed(0, 12, 0, 12)
+
+
+def test_a_last_checkpoint_far_below_the_curve_is_flagged():
+    steps = np.arange(21.0)
+    for last, flagged in ((4, True), (9, False)):
+        curve = Curve(steps, steps, floats([4, 6, 8, *[10] * 17, last]), np.full(21, 12.0))
+        assert verdict.judge("a", curve).ends_low == flagged
+
+
+def test_a_ratio_agrees_with_scipy():
+    a, b = np.random.default_rng(0).lognormal(0, 0.3, (2, 30))
+    found = paired_test.ratio(a, b)
+    expected = stats.ttest_rel(np.log(b), np.log(a)).confidence_interval(0.9)
+    assert (found.low, found.high) == pytest.approx(np.exp(expected))
+    assert paired_test.ratio(a, np.append(b[1:], np.nan)) is None
+
+
+def test_a_pooled_verdict_counts_the_variation_between_lineages():
+    assert simulation.pooled_found(0, 500) <= 0.065 and simulation.pooled_found(0.3, 500) >= 0.84
+    one_lucky = np.array([np.ones(200), np.zeros(200), np.zeros(200)])
+    assert pooling.pooled_gain(np.zeros(200), one_lucky).low < 0
+
+
+def test_category_warnings_are_tested_and_corrected_for_their_number():
+    fell = categories.p_value_of_a_fall(dict.fromkeys("abcdef", 1), dict.fromkeys("abcdef", 0))
+    assert fell == pytest.approx(1 / 64)
+    assert categories.reliable({"a": fell, "b": 1}) == {"a"}
+    assert categories.reliable({"a": fell, **dict.fromkeys("bcd", 1)}) == set()
+    assert simulation.false_category_warnings(200) <= 0.05
