@@ -17,7 +17,7 @@ test-slow: .venv/tests-ready agents
 	$(BIN)/pytest -q -n 2 -m slow
 
 # The slow tests run the real coding agents. Without npm they are skipped, and in CI they fail.
-agents: | $(BIN)/python
+agents: | $(BIN)/pip
 	-npm install --silent --ignore-scripts --no-audit --no-fund --prefix .venv/agents \
 		@anthropic-ai/claude-code@2.1.358 @openai/codex@0.177.3
 
@@ -31,7 +31,7 @@ lint: .venv/tests-ready
 	$(BIN)/lint-imports
 
 # Inspect AI is what the overhead is compared with. It keeps its own dependencies.
-.venv/inspect: | $(BIN)/python
+.venv/inspect: | $(BIN)/pip
 	$(PYTHON) -m venv $@
 	$@/bin/python -m pip install --quiet inspect-ai==0.3.298 openai==3.76.1
 
@@ -42,15 +42,18 @@ bench: .venv/tests-ready .venv/inspect
 		OPENBLAS_NUM_THREADS=1 $(BIN)/python -m benchmarks.$$name || exit; \
 	done
 
-$(BIN)/python:
+$(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"Plasticity needs Python 3.11 or later. Name one: make demo PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
+	@test -d plasticity/sql || { echo "This clone has no symbolic links. Clone it again with:" \
+		"git clone -c core.symlinks=true. On Windows, do that inside WSL."; exit 1; }
+	@$(PYTHON) -m venv .venv || { rm -rf .venv; echo "Python could not make a virtual environment." \
+		"On Debian or Ubuntu, run: sudo apt-get install python3-venv"; exit 1; }
 
-.venv/demo-ready: pyproject.toml constraints.txt | $(BIN)/python
+.venv/demo-ready: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) .
 	touch $@
 
-.venv/tests-ready: pyproject.toml constraints.txt | $(BIN)/python
+.venv/tests-ready: pyproject.toml constraints.txt | $(BIN)/pip
 	$(INSTALL) ".[dev,chess,dask,nethack]" --no-compile
 	touch $@

@@ -15,6 +15,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from plasticity.config.loader import parse_study
+from plasticity.config.settings import RoleSettings
 from plasticity.core.records import Started
 from plasticity.harnesses import gateway_http
 from plasticity.harnesses.gateway import Gateway
@@ -64,7 +65,10 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as root, open_runtime(Path(root), study) as runtime:
         started = Started(run_id=RUN, checkpoint=0, purpose="eval", episode="e", system="")
         gateway = Gateway(
-            runtime.agent_of(RUN).client, Journal(runtime.folder.journal(started)), started, 10**6
+            runtime.agent_of(RUN).client,
+            Journal(runtime.folder.journal(started)),
+            started,
+            RoleSettings(max_calls=10**6, tool_timeout_s=1),
         )
         with (
             gateway_http.serving(gateway.answer) as door,

@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 import tempfile
+import time
 from pathlib import Path
 
 import tenacity
@@ -16,6 +17,8 @@ from plasticity.datasets.export import MANIFEST, files_in, manifest
 
 # The Hub advises fewer than 100 files in a commit, and gives it a minute.
 COMMIT_FILES, COMMIT_BYTES = 90, 50 * 1024**2
+# The Hub allows about 100 commits an hour. After the first few, these pauses keep within that.
+QUICK_COMMITS, COMMIT_PAUSE_S = 30, 55
 # A card that the Hub's own "new dataset" form wrote is no longer than this.
 STUB_CARD_BYTES = 300
 ATTEMPTS_WITHOUT_PROGRESS = 8
@@ -50,8 +53,8 @@ def is_passing(error: BaseException) -> bool:
 def wait_s(state: tenacity.RetryCallState) -> float:
     error = state.outcome.exception() if state.outcome else None
     headers = error.response.headers if isinstance(error, HfHubHTTPError) else {}
-    asked = re.search(
-        r"t=(\d+)", headers.get("ratelimit", "") + " t=" + headers.get("retry-after", "")
+    asked = re.fullmatch(r"(\d+)", headers.get("retry-after", "")) or re.search(
+        r"t=(\d+)", headers.get("ratelimit", "")
     )
     return min(float(asked[1]), 3600) if asked else BACKOFF(state)
 
@@ -66,11 +69,15 @@ def retrying() -> tenacity.Retrying:
 
 
 def explaining_errors(error: Exception, repo: str) -> Exception:
-    if isinstance(error, HfHubHTTPError) and error.response.status_code in (401, 403, 404):
-        return BadInput(
-            f"The Hub refused {repo} (HTTP {error.response.status_code}). Check its name and"
-            " HF_TOKEN."
-        )
+    if isinstance(error, HfHubHTTPError) and (status := error.response.status_code) in (
+        400,
+        401,
+        403,
+        404,
+    ):
+        reason = f": {error.server_message:.500}" if error.server_message else ""
+        hint = "" if status == 400 else " Check its name and HF_TOKEN."
+        return BadInput(f"The Hub refused {repo} (HTTP {status}{reason}).{hint}")
     if isinstance(error, HfHubHTTPError) or is_passing(error):
         return PlasticityError(f"The Hub failed: {error}\nRun the same command again to go on.")
     return error
@@ -107,7 +114,9 @@ def upload(root: Path, repo: str, public: bool) -> int:
         if wanted - ours:
             retrying()(commit, {MANIFEST: manifest(ours | wanted).encode()})
         # The card goes last: it must not name files that are not there yet.
-        for batch in batches(root, sorted(changed, key=lambda path: path == "README.md")):
+        ordered = sorted(changed, key=lambda path: path == "README.md")
+        for number, batch in enumerate(batches(root, ordered)):
+            time.sleep(COMMIT_PAUSE_S if number >= QUICK_COMMITS else 0)
             retrying()(commit, {path: root / path for path in batch})
         for start in range(0, len(stale), COMMIT_FILES):
             retrying()(remove, stale[start : start + COMMIT_FILES])

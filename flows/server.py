@@ -9,6 +9,7 @@ import socket
 import subprocess
 import sys
 import time
+import tomllib
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -18,6 +19,7 @@ import psutil
 
 from plasticity.core.errors import BadInput, PlasticityError
 from plasticity.util import files, locks
+from plasticity.util.network import reach_loopback_directly
 
 START_TIMEOUT_S = 180
 DRAIN_TIMEOUT_S = 30
@@ -69,9 +71,26 @@ def recorded() -> Local | None:
     return None
 
 
+def users_own() -> str | None:
+    """Return the address of the user's server, from the environment or their Prefect profile."""
+    if url := os.environ.get("PREFECT_API_URL"):
+        return None if (local := recorded()) and url == local.api_url else url
+    path = Path(os.environ.get("PREFECT_PROFILES_PATH") or home().parent / "profiles.toml")
+    try:
+        saved = tomllib.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
+    except ValueError as error:
+        raise BadInput(f"Your Prefect profiles in {path} cannot be read: {error}") from None
+    profile = saved.get("profiles", {}).get(
+        os.environ.get("PREFECT_PROFILE") or saved.get("active"), {}
+    )
+    return profile.get("PREFECT_API_URL") or None
+
+
 def launch() -> Local | None:
     """Start the local server if it is needed and not running, without waiting for it."""
-    if os.environ.get("PREFECT_API_URL"):
+    reach_loopback_directly()
+    if url := users_own():
+        os.environ["PREFECT_API_URL"] = url
         return None
     home().mkdir(parents=True, exist_ok=True)
     with locks.exclusive(home() / "server.lock"):
@@ -112,8 +131,8 @@ def connect(local: Local | None) -> str:
         os.environ["PREFECT_API_URL"] = local.api_url
     elif not answers(os.environ["PREFECT_API_URL"]):
         raise BadInput(
-            "No Prefect server answers at PREFECT_API_URL. Start it, or unset that variable to "
-            "use a local one."
+            "No Prefect server answers at PREFECT_API_URL. Start it, or use a local one by removing"
+            " that setting from your environment and your Prefect profile."
         )
     return os.environ["PREFECT_API_URL"].rstrip("/").removesuffix("/api")
 
@@ -129,6 +148,7 @@ def silence_logs() -> None:
     silent = {
         "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
         "PREFECT_LOGGING_LEVEL": "WARNING",
+        "PREFECT_LOGGING_INTERNAL_LEVEL": "CRITICAL",
     }
     for name, value in (QUIET | silent).items():
         os.environ.setdefault(name, value)
@@ -152,6 +172,16 @@ def stop() -> bool:
     return True
 
 
+def prune() -> int:
+    """Stop the local server and delete its history of runs. Return how many bytes that frees."""
+    stop()
+    paths = list(home().glob("prefect.db*"))
+    size = sum(path.stat().st_size for path in paths)
+    for path in paths:
+        path.unlink()
+    return size
+
+
 def drain(api_url: str) -> None:
     """The server records task runs seconds after they end, and forgets those that it has not."""
     counts: list[object] = []
@@ -172,6 +202,8 @@ def answers(api_url: str) -> bool:
 def free_port(preferred: int) -> int:
     """The last port again if it is free, so that saved links keep working."""
     with socket.socket() as probe:
+        # Connections of a server that was killed linger, and must not count as a use of its port.
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
             probe.bind(("127.0.0.1", preferred))
         except OSError:

@@ -9,6 +9,12 @@ from typing import TYPE_CHECKING
 
 from plasticity.core.errors import BadInput, Fault, IllegalAction
 
+if Path(__file__).with_name("sql").is_file():
+    raise ImportError(
+        "This clone of Plasticity has plain files where it needs symbolic links. Clone it again"
+        " with `git clone -c core.symlinks=true`. On Windows, do that inside WSL."
+    )
+
 if TYPE_CHECKING:
     import polars
 

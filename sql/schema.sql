@@ -139,7 +139,7 @@ CREATE TABLE landed.settlements (
 CREATE TABLE landed.inventories (
     run_id VARCHAR,
     checkpoint BIGINT,
-    files STRUCT(path VARCHAR, content VARCHAR)[]
+    files STRUCT(path VARCHAR, content VARCHAR, base64 VARCHAR)[]
 );
 
 -- One row an item that was drawn.
@@ -274,6 +274,7 @@ CREATE TABLE landed.comparisons (
     b_score DOUBLE,
     a_forfeits BIGINT,
     b_forfeits BIGINT,
+    truncated_replies BIGINT,
     difference_points DOUBLE,
     "interval" DOUBLE[],
     p_value DOUBLE,

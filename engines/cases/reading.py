@@ -18,7 +18,6 @@ from plasticity.engines.pools import Case
 from plasticity.util import spreadsheet
 from plasticity.util.spreadsheet import Table, column_name
 
-MAX_CASES = 1_000_000
 MOST_CLASSES = 200
 SPLIT_WORDS = {
     **dict.fromkeys(("train", "training"), Split.TRAIN),
@@ -74,8 +73,7 @@ def parse(source: Source, *version: int) -> Loaded:
     table = spreadsheet.read_table(
         source.path, [*source.inputs, source.label, *named], source.sheet
     )
-    if len(table.rows) > MAX_CASES:
-        raise BadInput(f"it has more than {MAX_CASES:,} rows")
+
     rows = dict(by_role(table, source))
     refuse_bad_ids(rows)
     if source.scorer == "pattern":

@@ -1,6 +1,5 @@
 """Test whether variant B is better than variant A."""
 
-import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,10 +12,12 @@ from plasticity.analysis import paired_test
 from plasticity.api.observer import SILENT, Observer
 from plasticity.api.session import spending
 from plasticity.config.loader import load_study
+from plasticity.config.settings import GIT
 from plasticity.core.errors import BadInput
 from plasticity.experiments import two_variants, unseen_items
 from plasticity.experiments.plan import guessed_episode_usd
 from plasticity.experiments.two_variants import Comparing
+from plasticity.flows import server
 from plasticity.play.player import Player
 from plasticity.runtime.context import Runtime, open_runtime
 from plasticity.runtime.executor import InlineExecutor
@@ -49,6 +50,8 @@ class CompareEstimate:
 class CompareResult(PairedResult):
     billed_usd: float
     simulated: bool
+    # The model of A, and that of B.
+    models: tuple[str, str]
 
 
 def estimate(
@@ -83,13 +86,16 @@ def compare(
                 "files_changed",
             )
         # With no server of the user's and no cluster, it leaves nothing running.
-        uses_server = bool(runtime.study.dask or os.environ.get("PREFECT_API_URL"))
+        uses_server = bool(runtime.study.dask or server.users_own())
         options = replace(options, compares=True, use_prefect=options.use_prefect and uses_server)
         with spending(runtime, options, observer) as player:
             player.executor.section("compare", "compare A and B", partial(sides.run, player))
         [result] = comparisons.read_all(runtime.folder, "compare")
         billed = runtime.ledger.totals().billed_usd
-        return CompareResult(**vars(result), billed_usd=billed, simulated=runtime.study.simulated)
+        a, b = (each.model.name for each in runtime.study.conditions.values())
+        return CompareResult(
+            **vars(result), billed_usd=billed, simulated=runtime.study.simulated, models=(a, b)
+        )
 
 
 @contextmanager
@@ -115,6 +121,10 @@ def announce(runtime: Runtime, sides: Comparing, observer: Observer) -> CompareE
         )
         size = sum(len(text) for text in inventory.texts(runtime.folder.inventory(start)).values())
         usd += design.max_pairs * guessed_episode_usd(study, side, runtime.manifest.tariffs, size)
+    if any(name == f"{GIT}HEAD" for name in (sides.compared.a, sides.compared.b)):
+        observer.notify(
+            "git:HEAD is the last commit. To test edits that are not committed, name the file."
+        )
     if sides.is_identical:
         observer.notify("They are identical, so the comparison costs nothing.")
         return CompareEstimate(True, 0, 0, None, 100 * design.margin)
@@ -123,10 +133,15 @@ def announce(runtime: Runtime, sides: Comparing, observer: Observer) -> CompareE
             f"{counted(sides.left_out, 'item')} that a variant was trained on will be left out."
         )
     gap = paired_test.detectable(design, unseen_items.noise_of(study.environment))
+    price = (
+        f"That may cost about {dollars(usd, study.simulated)}, a guess that can be off threefold."
+        f" The budget is {dollars(study.budget_usd)}."
+        if usd
+        else "That is free."
+    )
     observer.notify(
-        f"Each plays up to {counted(design.max_pairs, 'item')}, for about"
-        f" {dollars(usd, study.simulated)} in all. That is a guess that can be off threefold, and"
-        f" the budget is {dollars(study.budget_usd)}. The test stops sooner if the answer is clear."
+        f"Both play the same {counted(design.max_pairs, 'item')}, which makes"
+        f" {2 * design.max_pairs:,} episodes, or fewer if the answer is clear sooner. {price}"
     )
     observer.notify(
         f"The smallest difference that it finds four times in five is about {100 * gap:.0f} points."

@@ -10,7 +10,8 @@ from typing import Literal
 from plasticity.api.observer import SILENT
 from plasticity.api.session import reach_prefect
 from plasticity.config.loader import load_study
-from plasticity.config.settings import KEY_VARIABLES, ModelSettings, Study
+from plasticity.config.settings import KEY_VARIABLES, Effort, ModelSettings, Study
+from plasticity.config.variables import with_variables
 from plasticity.core.environment import environment_class, kinds
 from plasticity.core.errors import BadInput, PlasticityError
 from plasticity.flows import cluster
@@ -79,6 +80,7 @@ def checks_of(study: Study) -> Iterator[Check]:
 
     def key(model: ModelSettings) -> None:
         api_key(model)
+        with_variables(model.headers | model.query)
 
     yield study.environment.kind, environment
     for name, model in study.models().items():
@@ -112,10 +114,19 @@ def worker_checks(study: Study, out: Path | None) -> Iterator[Check]:
 
 
 def call_checks(study: Study) -> Iterator[Check]:
-    tried = []
+    """Try each model once with each effort that the study uses it with."""
+    uses: list[tuple[str, ModelSettings, Effort | None, bool]] = []
     for name, each in study.conditions.items():
-        if not each.model.simulated and (each.model, each.actor) not in tried:
-            tried.append((each.model, each.actor))
-            actor, subject = each.actor, "tool call" if each.actor.tools else "reply"
-            trial = partial(try_tool_call, each.model, actor.effort, study.budget_usd, actor.tools)
-            yield f"{subject} for {name}", trial
+        uses.append((name, each.model, each.actor.effort, each.actor.tools))
+        if study.checkpoints and each.learner.may_call_a_model:
+            uses.append(
+                (f"{name}'s learner", each.model, each.reflection.effort, each.learner.is_reflector)
+            )
+    if study.environment.is_judged():
+        uses.append(("the judge", study.judge_model, None, False))
+    tried = []
+    for subject, model, effort, tools in uses:
+        if not model.simulated and (model, effort, tools) not in tried:
+            tried.append((model, effort, tools))
+            trial = partial(try_tool_call, model, effort, study.budget_usd, tools)
+            yield f"{'tool call' if tools else 'reply'} for {subject}", trial

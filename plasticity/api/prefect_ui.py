@@ -1,9 +1,9 @@
 """Start and stop the local Prefect server."""
 
 from plasticity.flows import server
-from plasticity.flows.server import stop
+from plasticity.flows.server import prune, stop
 
-__all__ = ["start", "stop"]
+__all__ = ["prune", "start", "stop"]
 
 
 def start() -> str:

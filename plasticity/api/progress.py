@@ -8,6 +8,7 @@ from plasticity.core.terms import Checkpoint
 from plasticity.runtime.context import Runtime
 from plasticity.storage import journal
 from plasticity.storage.draws import planned_in_all
+from plasticity.storage.ledger import OUTAGE_FAILURES
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,11 @@ class ProgressReader:
 
     def billed_usd(self) -> float:
         return self._ledger.totals().billed_usd
+
+    def outage(self) -> str | None:
+        """Return the provider's last error, if its last few calls have all failed."""
+        failures = self._ledger.totals().failures
+        return failures[-1] if len(failures) >= OUTAGE_FAILURES else None
 
     def episodes_ended(self, run_id: str) -> int:
         paths = set(self._folder.lineage(run_id).glob("journals/checkpoint_*_g[0-9]*"))

@@ -2,7 +2,7 @@
 
 import shlex
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 
@@ -32,13 +32,16 @@ def spending(
             "Notice: there is no sandbox here, so the agent's code runs with your own rights."
         )
     executor: Executor = InlineExecutor(runtime)
+    patience: AbstractContextManager[None] = nullcontext()
     if options.use_prefect:
         reach_prefect(observer)
         from plasticity.flows.executor import PrefectExecutor
+        from plasticity.flows.server_outage import waiting_for_the_server
 
         executor = PrefectExecutor(runtime)
+        patience = waiting_for_the_server(runtime.stop, observer.notify)
     try:
-        with observer.watching(ProgressReader(runtime, lineages), runtime.stop):
+        with patience, observer.watching(ProgressReader(runtime, lineages), runtime.stop):
             yield Player(runtime, executor)
     except Exception as error:
         reason = runtime.stop.reason or as_stop_reason(error)

@@ -10,6 +10,7 @@ import typer
 import plasticity
 from plasticity.cli.output import say, show
 from plasticity.core.errors import PlasticityError
+from plasticity.util.network import reach_loopback_directly
 
 app = typer.Typer(
     help="Does an agent that keeps notes and tools really learn, and what does a point cost?",
@@ -21,18 +22,8 @@ app = typer.Typer(
 # Each is a function in the module of the same name.
 COMMANDS = (
     *("demo", "init", "doctor", "plan", "run", "compare", "status", "report", "sql", "fit"),
-    *(
-        "ablate",
-        "replay",
-        "diagnose",
-        "audit",
-        "final",
-        "export",
-        "publish",
-        "ui",
-        "serve",
-        "import_",
-    ),
+    *("ablate", "replay", "diagnose", "audit", "final", "export", "publish", "settle"),
+    *("ui", "serve", "import_"),
 )
 for name in COMMANDS:
     app.command(name.rstrip("_"))(getattr(import_module(f"plasticity.cli.{name}"), name))
@@ -57,10 +48,7 @@ def main() -> None:
     # The fits are tiny, and a pool of BLAS threads only slows them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", "1")
-    # A company's proxy cannot reach this machine's own servers.
-    direct = os.environ.get("no_proxy") or os.environ.get("NO_PROXY")
-    if direct != "*":
-        os.environ["no_proxy"] = ",".join(filter(None, [direct, "127.0.0.1", "localhost"]))
+    reach_loopback_directly()
     try:
         app(prog_name="plasticity")
     except PlasticityError as error:

@@ -63,7 +63,8 @@ def compare(
         estimate = api.estimate(study, request, options, TERMINAL)
         return show_json(estimate) if as_json else None
     result = api.compare(study, out, request, options, TERMINAL)
-    bill = f"Billed: {dollars(result.billed_usd, result.simulated)}."
+    models = " and ".join(dict.fromkeys(result.models))
+    bill = f"Played by {models}. Billed: {dollars(result.billed_usd, result.simulated)}."
     if as_json:
         show_json(result)
     else:

@@ -71,14 +71,18 @@ class Display:
             name: bars.add_task(name, total=progress.planned[name]) for name in progress.lineages
         }
         self.money, self.last_line = bars.add_task("", total=100), time.monotonic()
+        self.is_waiting = False
 
     def refresh(self) -> None:
         # Whatever stops the run is reported by the run, once.
         with suppress(OSError, PlasticityError):
             study, billed, ended = self.progress.study, self.progress.billed_usd(), 0
             spend = f"{dollars(billed, study.simulated)} of {dollars(study.budget_usd)} spent"
+            if (error := self.progress.outage()) and not self.is_waiting:
+                self._say(f"The provider is failing ({error}). Waiting for it to come back.")
+            self.is_waiting = bool(error)
             if testing := self.progress.test_episodes_begun():
-                spend += f", and {testing} episodes of the paired test begun"
+                spend += f". The test has begun {testing} episodes"
             self.bars.update(
                 self.money, description=spend, completed=100 * billed / (study.budget_usd or 1)
             )

@@ -7,10 +7,23 @@ import typer
 from plasticity.cli.output import show
 
 
-def ui(stop: Annotated[bool, typer.Option("--stop", help="End the local server.")] = False) -> None:
+def ui(
+    stop: Annotated[bool, typer.Option("--stop", help="End the local server.")] = False,
+    prune: Annotated[
+        bool,
+        typer.Option(
+            "--prune", help="End it and delete its history. Study folders are not touched."
+        ),
+    ] = False,
+) -> None:
     """Open the Prefect UI, with the history of every run."""
     from plasticity.api import prefect_ui
 
+    if prune:
+        return show(
+            "The local server's history is deleted, which frees"
+            f" {prefect_ui.prune() / 1e6:,.0f} MB."
+        )
     if stop:
         show(
             "The Prefect server has stopped."

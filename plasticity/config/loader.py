@@ -18,6 +18,7 @@ from plasticity.config.settings import (
     KEY_VARIABLES,
     LOOPBACK,
     NOTHING,
+    OPENAI_HOSTS,
     Condition,
     ModelSettings,
     Study,
@@ -29,6 +30,9 @@ from plasticity.core.learner import file_of
 MAX_BYTES = 1_000_000
 BASE_CONDITION = "main"
 REPAIRS = 3
+BACKSLASH_HINT = (
+    ' If a path has backslashes, write it with forward slashes, as in "data/cases.csv".'
+)
 
 Table = dict[str, Any]
 Model = TypeVar("Model", bound=BaseModel)
@@ -38,17 +42,24 @@ def load_study(path: Path) -> Study:
     try:
         if path.stat().st_size > MAX_BYTES:
             raise BadInput("a study file may hold at most 1 MB")
-        return parse_study(tomllib.loads(path.read_text(encoding="utf-8-sig")), path.parent)
+        return parse_study(toml_table(path.read_text(encoding="utf-8-sig")), path.parent)
     except OSError as error:
         raise BadInput(
             f"Cannot read {path}: {error.strerror}. `plasticity init hex` writes a study file."
         ) from None
     except UnicodeDecodeError:
         raise BadInput(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise BadInput(f"{path} is not valid TOML: {error}") from None
     except BadInput as error:
-        raise BadInput(f"{path}: {error}") from None
+        raise BadInput(f"{path}: {error}", error.code) from None
+
+
+def toml_table(text: str) -> Table:
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        said = "a number is too long" if "digits" in str(error) else str(error)
+        hint = BACKSLASH_HINT if "\\" in text else ""
+        raise BadInput(f"it is not valid TOML: {said}.{hint}") from None
 
 
 def parse_study(table: Table, home: Path = Path()) -> Study:
@@ -67,7 +78,7 @@ def parse_study(table: Table, home: Path = Path()) -> Study:
     starts = {name: start_of(name, table, home) for name in overrides}
     conditions = parse_conditions(base, {n: overrides[n] | starts[n] for n in overrides}, complete)
     if "judge" in table:
-        top["judge"] = merged(complete(base), {"model": subtable(table, "judge")})["model"]
+        top["judge"] = complete(merged(base, {"model": subtable(table, "judge")}))["model"]
     top = anchored(top, ["sandbox_folders"], home) | start_of(None, table, home)
     study = validated(
         Study,
@@ -120,7 +131,14 @@ def anchored(table: Table, keys: Sequence[str], home: Path) -> Table:
             return list(map(absolute, value))
         if isinstance(value, dict):
             return anchored(value, ["file"], home)
-        return str((home / Path(value).expanduser()).resolve()) if isinstance(value, str) else value
+        if not isinstance(value, str):
+            return value
+        if re.search(r"[\x00-\x1f\\]", value):
+            raise BadInput(
+                f"the path {value!r:.200} has a backslash or a control character.{BACKSLASH_HINT}"
+            )
+        # Unlike pathlib's, this leaves a name such as ~$cases.xlsx alone.
+        return os.path.realpath(home / os.path.expanduser(value))  # noqa: PTH111
 
     return table | {key: absolute(table[key]) for key in keys if key in table}
 
@@ -128,9 +146,7 @@ def anchored(table: Table, keys: Sequence[str], home: Path) -> Table:
 def parse_environment(table: Table, home: Path, max_pairs: int | None = None) -> Environment:
     kind = table.get("kind")
     if not isinstance(kind, str):
-        misspelt = [
-            key for key in table if key != "kind" and nearest(key, ["kind", "id"]) == "kind"
-        ]
+        misspelt = [key for key in table if key != "kind" and nearest(key, ["kind"])]
         found = f" (found {', '.join(misspelt)})" if len(table) == len(misspelt) == 1 else ""
         raise BadInput(
             f"environment.kind is missing{found}. Set it to one of: {', '.join(kinds())}."
@@ -175,9 +191,14 @@ def with_defaults(environment: Environment, home: Path, condition: Table) -> Tab
         learner = anchored(learner, ["kind"], home)
     # Only the reflector is shown why an edit was rejected, and only it keeps indexes.
     attempts = 1 + REPAIRS if selects else limits.reflection_attempts
+    # OpenAI's reasoning models refuse tools on the chat API. A coding agent speaks one API, and a
+    # user's own agent may speak only chat.
+    url = re.match(r"https?://([^/:]+)", str(subtable(condition, "model").get("base_url")))
+    is_at_openai = (
+        url and url[1].endswith(OPENAI_HOSTS) and harness.get("kind", "builtin") == "builtin"
+    )
     defaults = {
-        # A coding agent speaks one API.
-        "model": {"api": agent.api if agent else "chat"},
+        "model": {"api": agent.api if agent else "responses" if is_at_openai else "chat"},
         "actor": {"max_calls": limits.actor_calls, "tool_timeout_s": limits.actor_timeout_s},
         "reflection": {
             "max_calls": limits.reflection_calls,
@@ -200,6 +221,11 @@ def merged(base: Table, override: Table) -> Table:
         if section == "model" and values.get("name", below.get("name")) != below.get("name"):
             # A price belongs to its model. Inheriting it would misprice the other one.
             below = {k: v for k, v in below.items() if k != "price" or "name" not in below}
+        if section == "model" and values.get("base_url", below.get("base_url")) != below.get(
+            "base_url"
+        ):
+            # These may hold a secret, which must not go to another host.
+            below = {k: v for k, v in below.items() if k not in ("headers", "query")}
         if section in ("harness", "learner") and values.get("kind", below.get("kind")) != below.get(
             "kind"
         ):
@@ -243,7 +269,9 @@ def unknown_key(path: Sequence[str], beside: Sequence[str], elsewhere: Sequence[
         if name == path[-1]:
             where = f"under [{table}]" if table else "at the top of the file, above the first table"
             return f"unknown key {key}. {name} belongs {where}."
-    return f"unknown key {key}. Did you mean {nearest(path[-1], beside)}?"
+    if close := nearest(path[-1], beside):
+        return f"unknown key {key}. Did you mean {close}?"
+    return f"unknown key {key}. The keys there are: {', '.join(sorted(set(beside)))}."
 
 
 def key_paths(model: type[BaseModel]) -> Iterator[str]:

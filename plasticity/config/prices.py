@@ -27,3 +27,5 @@ class Tariff(Record):
     source: str
     # What the providers that a router may choose from charge. Only reservations use these.
     routes: list[Price] = []
+    # Lower prices at some times, by the half hour of the UTC day. Only bills use these.
+    off_peak: dict[int, Price] = {}

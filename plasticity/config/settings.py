@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
-from pydantic import Field, SerializeAsAny, field_validator, model_validator
+from pydantic import Field, JsonValue, SerializeAsAny, field_validator, model_validator
 
 from plasticity.config.prices import Price
+from plasticity.config.variables import with_variables
 from plasticity.core.environment import MAX_EPISODES, Environment, Section, environment_class
 from plasticity.core.learner import Learner, file_of, learner_class
 from plasticity.core.terms import Split
@@ -39,6 +40,16 @@ KEY_VARIABLES = {
     "api.anthropic.com": "ANTHROPIC_API_KEY",
     "api.openai.com": "OPENAI_API_KEY",
 }
+OPENAI_HOSTS = (
+    *("api.openai.com", ".openai.azure.com"),
+    *(".cognitiveservices.azure.com", ".services.ai.azure.com"),
+)
+# These decide what a call can cost or what it asks, so `model.body` may not set them.
+METERED_KEYS = {
+    *("model", "models", "messages", "input", "system", "instructions", "tools", "plugins"),
+    *("max_tokens", "max_completion_tokens", "max_output_tokens", "n", "best_of", "provider"),
+    *("stream", "stream_options", "service_tier", "speed", "web_search_options"),
+}
 
 
 @dataclass(frozen=True)
@@ -64,7 +75,10 @@ class ModelSettings(Section):
     )
     api: Api = Field(
         "chat",
-        description='The wire protocol. Default: `"chat"`, or the one that the coding agent speaks',
+        description=(
+            'The wire protocol. Default: `"responses"` at OpenAI and Azure, the one that a coding'
+            ' agent speaks, or else `"chat"`'
+        ),
     )
     base_url: str | None = Field(
         None,
@@ -98,6 +112,17 @@ class ModelSettings(Section):
         le=100,
         description="For a call. An episode that runs out of them is resumed twice more",
     )
+    outage_wait_s: float = Field(
+        1800,
+        ge=0,
+        le=86_400,
+        description="How long to [wait out an outage](money.md#outages) or a rate limit",
+    )
+    headers: dict[str, str] = Field(
+        {}, description="More HTTP headers. `${NAME}` in a value is read from the environment"
+    )
+    query: dict[str, str] = Field({}, description="Query parameters, with `${NAME}` likewise")
+    body: dict[str, JsonValue] = Field({}, description="More fields for each request's body")
     temperature: float | None = Field(
         None, ge=0, le=2, description="Unset, none is sent. An outside agent sets its own"
     )
@@ -128,6 +153,16 @@ class ModelSettings(Section):
         if name and not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]{0,63}", name):
             raise ValueError("should be the name of a variable, such as MY_API_KEY, not the key")
         return name
+
+    @field_validator("body")
+    @classmethod
+    def _no_metered_key(cls, body: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        if found := sorted(body.keys() & METERED_KEYS):
+            raise ValueError(f"may not set {found[0]}, because the budget could then be passed")
+        return body
+
+    def extra_headers(self) -> dict[str, str]:
+        return with_variables(self.headers)
 
     @model_validator(mode="after")
     def _room_for_a_prompt(self) -> Self:

@@ -296,8 +296,9 @@ class Environment(Section, ABC):
             game.close()
 
 
-def nearest(word: str, known: Iterable[str]) -> str:
-    return difflib.get_close_matches(word.lower(), list(known), n=1, cutoff=0)[0]
+def nearest(word: str, known: Iterable[str]) -> str | None:
+    """Return the known word that `word` is probably a misspelling of."""
+    return next(iter(difflib.get_close_matches(word.lower(), list(known), n=1, cutoff=0.7)), None)
 
 
 @cache

@@ -27,6 +27,8 @@ class Purpose(StrEnum):
     JUDGE = "judge"
     DIAGNOSIS = "diagnosis"
     AUDIT = "audit"
+    # A very small call that asks whether an outage is over.
+    PROBE = "probe"
 
 
 LEARNING_PURPOSES = (Purpose.TRAIN, Purpose.REFLECT, Purpose.REVIEW, Purpose.TRIAL)

@@ -129,6 +129,7 @@ def described(player: Player, test: Test, pairs: int, look: Look, finished: bool
         "verdict": look.verdict.value,
         "pairs": pairs,
         "faulted_pairs": pairs - len(whole),
+        "truncated_replies": sum(each.truncated for each in ours + theirs),
         "improved": [each for each in changes if each.b > each.a],
         "regressed": [each for each in changes if each.b < each.a],
     }
@@ -166,6 +167,7 @@ class Summary:
     calls: int
     time: float
     forfeits: int
+    truncated: int
     answer: str | None
 
     @classmethod
@@ -179,6 +181,7 @@ class Summary:
                 b.usage.input_tokens + b.usage.output_tokens if b.usage else math.nan for b in bills
             ),
             calls=len(bills),
+            truncated=sum(bill.truncated for bill in bills),
             time=sum(events[-1].at - events[0].at for events in logs),
             forfeits=sum(
                 isinstance(e, Ended) and e.end_reason != "finished" for log in logs for e in log

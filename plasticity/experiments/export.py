@@ -8,6 +8,8 @@ from plasticity import inventory
 from plasticity.core.errors import BadInput
 from plasticity.storage.layout import Folder
 
+PARTIAL = ".plasticity-partial"
+
 
 @dataclass(frozen=True)
 class Export:
@@ -17,8 +19,8 @@ class Export:
     replaced: dict[str, bytes]
 
     def diff(self) -> str:
-        before = {path: content.decode(errors="replace") for path, content in self.replaced.items()}
-        return inventory.diff(before, inventory.texts(self.source))
+        before = {path: inventory.as_shown(content) for path, content in self.replaced.items()}
+        return inventory.diff(before, inventory.shown_texts(self.source))
 
     def write(self) -> None:
         wanted = inventory.plain_files(self.source)
@@ -27,7 +29,12 @@ class Export:
             (self.target / path).unlink()
         for path, status in wanted.items():
             if (content := inventory.read(self.source, path)) != self.replaced.get(path):
-                inventory.write(self.target, path, content, bool(status.st_mode & stat.S_IXUSR))
+                # A half-written file would look like the user's own, and block the next export.
+                partial = self.target / Path(path).with_name(PARTIAL)
+                inventory.write(
+                    partial.parent, PARTIAL, content, bool(status.st_mode & stat.S_IXUSR)
+                )
+                partial.replace(self.target / path)
 
 
 def prepare(folder: Folder, source: Path, target: Path) -> Export:

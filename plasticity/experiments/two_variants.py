@@ -120,6 +120,9 @@ class Comparing:
     def _design(self, available: int | None) -> Design:
         design = unseen_items.design_for(self.player.study, available)
         if not self.is_identical:
-            unseen_items.refuse_too_few(design.max_pairs, "Add more items.")
+            is_capped = design.max_pairs == self.player.study.max_pairs
+            unseen_items.refuse_too_few(
+                design.max_pairs, "Raise --max-pairs." if is_capped else "Add more items."
+            )
         margin = self.compared.margin_points
         return design if margin is None else replace(design, margin=margin / 100)

@@ -92,8 +92,8 @@ def new_items(draws: Draws, count: int, excluded: set[str]) -> list[Item]:
 def refuse_too_few(count: int, remedy: str) -> None:
     if count < (least := paired_test.least_pairs()):
         raise BadInput(
-            f"There {'is' if count == 1 else 'are'} only {counted(count, 'item')} to test on, and"
-            f" no verdict is possible with fewer than {least}. Even {least} show only a change on"
-            f" every one of them, and a change of 20 points takes about 50. {remedy}",
+            f"The test would have only {counted(count, 'item')}, and no verdict is possible with"
+            f" fewer than {least}. Finding a difference of 20 points takes about 50 items."
+            f" {remedy}",
             "too_few_items",
         )

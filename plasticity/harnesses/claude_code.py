@@ -13,7 +13,7 @@ VERSION = ["/agent", "--version"]
 OWN_FOLDERS = ("agents", "commands", "rules")
 # Sub-agents and chores would otherwise ask for other models.
 MODEL_VARIABLES = (
-    *(f"ANTHROPIC_DEFAULT_{size}_MODEL" for size in ("HAIKU", "SONNET", "OPUS")),
+    *(f"ANTHROPIC_DEFAULT_{size}_MODEL" for size in ("HAIKU", "SONNET", "OPUS", "FABLE")),
     "CLAUDE_CODE_SUBAGENT_MODEL",
 )
 

@@ -3,6 +3,7 @@
 import threading
 import time
 
+from plasticity.config.settings import RoleSettings
 from plasticity.core.errors import Fault, IllegalAction
 from plasticity.core.records import Reply, Started
 from plasticity.core.terms import EndReason
@@ -17,7 +18,9 @@ FINAL_RESULT_S = 5
 
 
 class Gateway:
-    def __init__(self, client: Client, journal: Journal, started: Started, max_calls: int) -> None:
+    def __init__(
+        self, client: Client, journal: Journal, started: Started, settings: RoleSettings
+    ) -> None:
         """After a stop the agent begins a new conversation, so it gets all its calls again."""
         if not journal.events:
             journal.append(started)
@@ -27,7 +30,9 @@ class Gateway:
         # A failed call that no good one has followed. An answer given now would not be the model's.
         self.trouble: Fault | None = None
         self._fatal: Exception | None = None
-        self._calls_left, self._failures = max_calls, 0
+        self._calls_left, self._failures, self._effort = settings.max_calls, 0, settings.effort
+        self._last_reply: Reply | None = None
+        self._refusal = ""
         self._closed = False
         self._in_flight: set[Exchange] = set()
         self._active_at = time.monotonic()
@@ -40,9 +45,13 @@ class Gateway:
         try:
             if exchange.path != path:
                 raise Refused(f"it called {exchange.path[:80]}, and model.api allows only {path}")
-            call = filter_request(exchange.content, self.client.model)
+            call = filter_request(exchange.content, self.client.model, self._effort)
         except Refused as refusal:
-            self._failed(Fault(f"the gateway refused a call: {refusal}", retry=False))
+            self._refusal = f"the gateway refused a call of {self.started.run_id}: {refusal}"
+            # An agent that has reached its model may handle a refusal. One that never has would
+            # be scored on an answer that is not the model's.
+            if not self._last_reply:
+                self._failed(Fault(self._refusal, retry=False))
             return exchange.refuse(400, f"The gateway refused this call: {refusal}.")
         if not self._admit(exchange, call):
             return exchange.refuse(400, "The episode is over.")
@@ -83,6 +92,13 @@ class Gateway:
         if self.ended is not EndReason.FINISHED and (failure := self._fatal or self.trouble):
             raise failure
 
+    def likely_cause(self) -> str:
+        """Say what happened here that could have made the agent's program fail."""
+        if self._last_reply and self._last_reply.truncated:
+            limit = self.client.model.max_output_tokens
+            return f"Its last reply was cut off at model.max_output_tokens = {limit}. Raise that."
+        return f"Earlier, {self._refusal}." if self._refusal else ""
+
     def close(self) -> None:
         with self._changed:
             self._closed = True
@@ -112,7 +128,7 @@ class Gateway:
                     *self.transcript_reader.new_messages(call.body),
                     reply.model_copy(update={"native": []}),
                 )
-                self.trouble, self._failures = None, 0
+                self.trouble, self._failures, self._last_reply = None, 0, reply
             exchange.finish()
 
         try:

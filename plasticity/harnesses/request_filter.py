@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from plasticity.config.settings import Api, ModelSettings
+from plasticity.config.settings import Api, Effort, ModelSettings
 from plasticity.models import chat
 from plasticity.models.api import Json
 from plasticity.models.client import HIDDEN_PROMPT_TOKENS
@@ -38,6 +38,8 @@ IMAGES = ("image", "input_image", "image_url")
 UNMETERED_PARTS = ("document", "input_file", "file", "item_reference", "input_audio", "video_url")
 # A few bytes can be a large picture.
 IMAGE_TOKENS = 6000
+# A hundred pages, each read as text and as a picture.
+PDF_TOKENS = 500_000
 
 
 class Refused(Exception):
@@ -51,17 +53,22 @@ class FilteredRequest:
     most_input_tokens: int
 
 
-def filter_request(content: bytes, model: ModelSettings) -> FilteredRequest:
+def filter_request(
+    content: bytes, model: ModelSettings, effort: Effort | None = None
+) -> FilteredRequest:
     try:
         asked = json.loads(content)
         refuse_outside(asked, model)
         body = {key: asked[key] for key in asked.keys() & (COMMON_KEYS | KEYS[model.api])}
-        images = sum(map(filter_part, parts(body)))
+        hidden = sum(map(filter_part, parts(body)))
         limit_output(asked, body, model)
+        if model.api == "anthropic":
+            set_thinking(body, effort)
+        body |= model.body
         sent = json.dumps(body, ensure_ascii=False, allow_nan=False).encode(errors="replace")
     except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
         raise Refused(f"the request is not JSON of the {model.api} API") from None
-    return FilteredRequest(body, sent, len(sent) + HIDDEN_PROMPT_TOKENS + images * IMAGE_TOKENS)
+    return FilteredRequest(body, sent, len(sent) + HIDDEN_PROMPT_TOKENS + hidden)
 
 
 def refuse_outside(asked: Json, model: ModelSettings) -> None:
@@ -91,21 +98,37 @@ def parts(holder: Json) -> Iterator[Json]:
             yield from parts(part) if isinstance(part, dict) else ()
 
 
-def filter_part(part: Json) -> bool:
-    """Refuse a part that cannot be metered. Return True if it is a picture."""
+def filter_part(part: Json) -> int:
+    """Refuse a part that cannot be metered. Return the most tokens that its size does not show."""
     # An hour in the cache costs more than the price that the study froze.
     (part.get("cache_control") or {}).pop("ttl", None)
+    if part.get("type") == "document" and (part.get("source") or {}).get("type") == "base64":
+        return PDF_TOKENS
     if part.get("type") in UNMETERED_PARTS:
         raise Refused(f"a part of type {part['type']} cannot be metered: send its text")
     if part.get("type") not in IMAGES:
-        return False
+        return 0
     source: Any = part.get("source") or part.get("image_url") or ""
     address = source if isinstance(source, str) else source.get("url", "")
     if not address.startswith("data:") and (
         isinstance(source, str) or source.get("type") != "base64"
     ):
         raise Refused("a picture must be in the request itself, not at an address")
-    return True
+    return IMAGE_TOKENS
+
+
+def set_thinking(body: Json, effort: Effort | None) -> None:
+    """Current models think unless they are told not to, and show their thinking only if asked."""
+    if effort == "none":
+        body["thinking"] = {"type": "disabled"}
+        (body.get("output_config") or {}).pop("effort", None)
+        # The API refuses to clear thinking that is turned off.
+        if managed := body.get("context_management"):
+            managed["edits"] = [
+                e for e in managed.get("edits") or () if "thinking" not in e["type"]
+            ]
+    elif (body.get("thinking") or {}).get("type") == "adaptive":
+        body["thinking"]["display"] = "summarized"
 
 
 def limit_output(asked: Json, body: Json, model: ModelSettings) -> None:

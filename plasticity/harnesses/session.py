@@ -57,5 +57,6 @@ class Session:
         gateway.raise_failure()
         if output.failed and not gateway.ended:
             said = f"{answer[-SHOWN_CHARACTERS:]}\n{output.text[-SHOWN_CHARACTERS:]}".strip()
-            raise Fault(f"the {harness.kind} agent failed: {said}")
+            agent = f"the {harness.kind} agent of {gateway.started.run_id}"
+            raise Fault(f"{agent} failed: {said}\n{gateway.likely_cause()}".strip())
         return answer

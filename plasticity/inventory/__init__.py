@@ -1,6 +1,7 @@
 """Read and copy folders that an agent wrote. No link in them is ever followed."""
 
 import difflib
+import hashlib
 import os
 import stat
 from collections.abc import Iterator
@@ -52,6 +53,21 @@ def read(root: Path, path: str, limit: int = -1) -> bytes:
 
 def texts(root: Path) -> dict[str, str]:
     return {path: read(root, path).decode(errors="replace") for path in plain_files(root)}
+
+
+def is_binary(content: bytes) -> bool:
+    return b"\0" in content or content.decode(errors="ignore").encode() != content
+
+
+def as_shown(content: bytes) -> str:
+    """Return a file's text, or for a binary file its size and a hash that tells versions apart."""
+    if not is_binary(content):
+        return content.decode()
+    return f"[binary file, {len(content):,} bytes, {hashlib.sha256(content).hexdigest()[:8]}]"
+
+
+def shown_texts(root: Path) -> dict[str, str]:
+    return {path: as_shown(read(root, path)) for path in plain_files(root)}
 
 
 def digest(root: Path) -> str:

@@ -33,7 +33,7 @@ def run_external(agent: Agent, workspace: ReflectionWorkspace, log: Journal) -> 
     notice = RESTARTED if log.events else ""
     task = "\n\n".join(filter(None, [workspace.started.system, notice, workspace.briefing]))
     started = workspace.started.model_copy(update={"system": ""})
-    gateway = Gateway(agent.client, log, started, settings.max_calls)
+    gateway = Gateway(agent.client, log, started, settings)
 
     def validate() -> str:
         try:

@@ -12,7 +12,9 @@ from plasticity.models.api import Answer, Json, Request
 PATH = "/messages"
 VERSION = "2023-06-01"
 # Models up to 4.5 take a thinking budget in tokens instead of an effort.
-BUDGETED = re.compile(r"claude-(3|(haiku|sonnet|opus)-4([-.][015])?(-\d{8})?$)")
+BUDGETED = re.compile(
+    r"claude-(3|(haiku|sonnet|opus)-4([-.][015])?([-@]\d{8})?(-v\d+(:\d+)?|-latest)?$)"
+)
 BUDGET_SHARES = {"low": 0.2, "medium": 0.5, "high": 0.8, "xhigh": 0.9, "max": 0.95}
 DELTA_FIELDS = ("text", "thinking", "signature", "partial_json")
 FAILED_STOPS = ("refusal", "schema_enforcement_failed", "model_context_window_exceeded")
@@ -57,6 +59,9 @@ def body(model: ModelSettings, request: Request) -> Json:
     elif request.effort in BUDGET_SHARES:
         sent["thinking"] = {"type": "adaptive", "display": "summarized"}
         sent["output_config"] = {"effort": request.effort}
+    elif request.effort == "none":
+        # Current models think unless they are told not to.
+        sent["thinking"] = {"type": "disabled"}
     return sent
 
 
@@ -127,7 +132,12 @@ def read(body: Json) -> Answer:
     if body.get("error"):
         return replace(answer, error=api.as_error(body["error"]))
     if stop in FAILED_STOPS:
-        return replace(answer, error={"message": f"the provider ended the reply: {stop}"})
+        details = body.get("stop_details") or {}
+        reasons = ". ".join(
+            str(details[key]) for key in ("category", "explanation") if details.get(key)
+        )
+        said = f"the provider ended the reply: {stop}" + (f" ({reasons})" if reasons else "")
+        return replace(answer, error={"message": said})
     if not isinstance(content, list):
         return replace(answer, error={"message": "the reply held no answer"})
     uses = [block for block in content if block["type"] == "tool_use"]

@@ -93,17 +93,21 @@ def as_error(error: object) -> Json:
     return error if isinstance(error, dict) else {"message": str(error)}
 
 
-def cleaned(value: Any, secret: str | None = None) -> Any:
+def cleaned(value: Any, *secrets: str) -> Any:
     """Make every string safe to store: no lone surrogate, and never the key."""
     if isinstance(value, str):
         if SURROGATE.search(value):
             # This also rejoins a pair that a stream split between two events.
             value = value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-        return value.replace(secret, "<key>") if secret else value
+        for secret in secrets:
+            value = value.replace(secret, "<key>")
+        return value
     if isinstance(value, list):
-        return [cleaned(element, secret) for element in value]
+        return [cleaned(element, *secrets) for element in value]
     if isinstance(value, dict):
-        return {cleaned(key, secret): cleaned(element, secret) for key, element in value.items()}
+        return {
+            cleaned(key, *secrets): cleaned(element, *secrets) for key, element in value.items()
+        }
     return value
 
 

@@ -4,14 +4,15 @@ import json
 from collections.abc import Iterable
 from dataclasses import replace
 
-from plasticity.config.settings import ModelSettings
+from plasticity.config.settings import OPENAI_HOSTS, ModelSettings
 from plasticity.core.records import Message, Reply, ToolResult, UserMessage
 from plasticity.models import api
 from plasticity.models.api import Answer, Json, Request
+from plasticity.models.streamed_calls import StreamedCalls
 
 PATH = "/chat/completions"
 FAILED_FINISHES = ("error", "content_filter", "abort", "insufficient_system_resource")
-OPENAI_HOSTS = ("api.openai.com", ".openai.azure.com")
+
 THINKING_FIELDS = ("reasoning", "reasoning_content")
 
 headers = api.bearer
@@ -46,6 +47,10 @@ def body(model: ModelSettings, request: Request) -> Json:
             last_shared["content"] = api.cached_text(last_shared["content"])
         else:
             sent["cache_control"] = {"type": "ephemeral"}
+    elif model.cache and at_openrouter and model.name.startswith("qwen/"):
+        # Qwen caches only up to a marker on a message.
+        marked = sent["messages"][request.shared_messages if request.one_shot else -1]
+        marked["content"] = api.cached_text(marked["content"])
     if model.cache and (at_openrouter or at_openai):
         sent["session_id" if at_openrouter else "prompt_cache_key"] = request.cache_key
     return sent
@@ -95,24 +100,30 @@ def assemble(events: Iterable[Json]) -> Json:
     whole: Json = {}
     choice: Json = {}
     pieces: dict[str, list[str]] = {}
+    content: list[Json] = []
     details: list[Json] = []
-    calls: list[Json] = []
+    calls = StreamedCalls()
     for event in events:
         whole |= {key: value for key, value in event.items() if value}
         for part in event.get("choices") or []:
             choice |= {key: value for key, value in part.items() if value}
             delta = part.get("delta") or {}
-            for field in ("content", "refusal", *THINKING_FIELDS):
+            content += content_parts(delta.get("content"))
+            for field in ("refusal", *THINKING_FIELDS):
                 if delta.get(field):
                     pieces.setdefault(field, []).append(delta[field])
             for detail in delta.get("reasoning_details") or []:
                 join_detail(details, detail)
             for fragment in delta.get("tool_calls") or []:
-                join_call(calls, fragment)
+                calls.add(fragment)
     if not choice.get("finish_reason"):
         return {"error": api.CUT_OFF, **whole}
+    if choice["finish_reason"] != "length" and not calls.is_trustworthy():
+        return {"error": {"message": "the stream's tool calls could not be put together"}, **whole}
     message: Json = {field: "".join(parts) for field, parts in pieces.items()}
-    message |= {"tool_calls": calls, "reasoning_details": details}
+    thinking = text_of([p for part in content for p in content_parts(part.get("thinking"))])
+    message |= {"content": [{"text": text_of(content)}, {"thinking": thinking}]}
+    message |= {"tool_calls": calls.calls, "reasoning_details": details}
     return whole | {"choices": [choice | {"message": message}]}
 
 
@@ -128,19 +139,13 @@ def join_detail(details: list[Json], fragment: Json) -> None:
     last |= {key: value for key, value in fragment.items() if value} | {field: text}
 
 
-def join_call(calls: list[Json], fragment: Json) -> None:
-    index, call_id = fragment.get("index"), fragment.get("id")
-    call = next((call for call in reversed(calls) if call["index"] == index), None)
-    # Some servers give no index, or the same one to every call. A new id then starts a new call.
-    if call is None or (call_id and call.get("id", call_id) != call_id):
-        calls.append(call := {"index": index, "function": {"name": "", "arguments": ""}})
-    call |= {key: fragment[key] for key in ("id", "extra_content") if fragment.get(key)}
-    function = fragment.get("function") or {}
-    call["function"]["name"] = function.get("name") or call["function"]["name"]
-    arguments = function.get("arguments") or ""
-    call["function"]["arguments"] += (
-        arguments if isinstance(arguments, str) else json.dumps(arguments)
-    )
+def content_parts(content: str | list[Json] | None) -> list[Json]:
+    """Mistral's reasoning models send a list of text and thinking parts in place of a string."""
+    return [{"text": content}] if isinstance(content, str) else content or []
+
+
+def text_of(parts: list[Json]) -> str:
+    return "".join(part.get("text") or "" for part in parts)
 
 
 def read(body: Json) -> Answer:
@@ -182,12 +187,11 @@ def read_message(message: Json, truncated: bool) -> Reply:
         for call, raw in zip(calls, raw_calls, strict=True)
         if raw.get("extra_content")
     ]
-    content = message.get("content") or message.get("refusal") or ""
-    if isinstance(content, list):
-        content = "".join(part.get("text") or "" for part in content)
+    parts = content_parts(message.get("content") or message.get("refusal"))
     return Reply(
-        content=content,
+        content=text_of(parts),
         thinking=next(filter(None, map(message.get, THINKING_FIELDS)), None)
+        or "".join(text_of(content_parts(part.get("thinking"))) for part in parts)
         or "".join(detail.get("text") or detail.get("summary") or "" for detail in details),
         tool_calls=calls,
         truncated=truncated,

@@ -3,17 +3,20 @@
 import json
 import os
 import re
+import time
 from collections.abc import Callable, Sequence
-
-import tenacity
+from dataclasses import replace
+from functools import partial
 
 from plasticity.config.prices import Tariff
 from plasticity.config.settings import Api, ModelSettings
 from plasticity.core.errors import BadInput, BudgetStop, Fault
-from plasticity.core.records import Account, Message, Reply, Settlement, Usage
+from plasticity.core.records import Account, Message, Reply, Settlement, Usage, UserMessage
+from plasticity.core.terms import Purpose
 from plasticity.models import anthropic, chat, prices, responses
 from plasticity.models.api import ModelApi, Request
 from plasticity.models.failures import RateLimited
+from plasticity.models.outage import OutageGuard, pause_s
 from plasticity.models.transport import Attempt, Relay, Transport
 from plasticity.storage.ledger import Ledger
 from plasticity.util.stop_signal import StopSignal
@@ -23,8 +26,10 @@ APIS: dict[Api, ModelApi] = {"chat": chat, "anthropic": anthropic, "responses": 
 HIDDEN_PROMPT_TOKENS = 1000
 FRAMING_TOKENS = 50
 BYTES_PER_TOKEN = 3
-BACKOFF = tenacity.wait_random_exponential(multiplier=0.5, min=0.1, max=60)
 RATE_LIMIT_PAUSE_S = 1.0
+PROBE, PROBE_TOKENS = Request("Reply with one word.", (), [UserMessage(content="Say yes.")]), 16
+# A shorter prompt fits any model, so it cannot have been cut.
+LEAST_CUT_TOKENS = 1500
 
 
 def api_key(model: ModelSettings) -> str | None:
@@ -46,16 +51,27 @@ class Client:
         self, model: ModelSettings, tariff: Tariff, ledger: Ledger, stop: StopSignal
     ) -> None:
         self.model, self.tariff, self.ledger, self.stop = model, tariff, ledger, stop
-        self._transport = Transport(APIS[model.api], model.url, api_key(model), model.timeout_s)
+        self._transport = Transport(APIS[model.api], model, api_key(model))
+        self._outage = OutageGuard(model.outage_wait_s, stop)
 
     def close(self) -> None:
         self._transport.close()
 
     def call(self, account: Account, request: Request, keep: Callable[[Reply], None]) -> Reply:
         """`keep` journals the reply before it is settled, so a paid reply is never lost."""
-        content = json.dumps(self._transport.wire.body(self.model, request), ensure_ascii=False)
-        encoded = content.encode()
-        return self.send(account, encoded, most_input_tokens(request.messages, len(encoded)), keep)
+
+        def keep_unless_cut(reply: Reply) -> None:
+            refuse_cut_prompt(request, reply)
+            keep(reply)
+
+        content = self._encoded(self.model, request)
+        return self.send(
+            account, content, most_input_tokens(request.messages, len(content)), keep_unless_cut
+        )
+
+    def _encoded(self, model: ModelSettings, request: Request) -> bytes:
+        body = self._transport.wire.body(model, request) | model.body
+        return json.dumps(body, ensure_ascii=False).encode()
 
     def send(
         self,
@@ -67,42 +83,64 @@ class Client:
     ) -> Reply:
         """`content` must ask for no more than the model's `max_output_tokens`."""
 
-        def may_pass(error: BaseException) -> bool:
-            return isinstance(error, Fault) and error.retry and not (relay and relay.begun)
-
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception(may_pass),
-            stop=tenacity.stop_after_attempt(self.model.retries + 1),
-            wait=BACKOFF,
-            sleep=self.stop.sleep,
-            reraise=True,
-        )
+        worst_case = prices.worst_case_usd(self.tariff, most_input, self.model.max_output_tokens)
+        tries, limits, limited_since = 0, 0, None
         try:
-            return retrying(self._attempt, account, content, most_input, keep, relay)
+            while True:
+                self._outage.wait(partial(self._probe, account))
+                attempt = self._attempt(account, content, worst_case, keep, relay)
+                if attempt.answer.reply:
+                    self._outage.note_success()
+                    return attempt.answer.reply
+                fault = attempt.failure
+                assert fault
+                if not (isinstance(fault, Fault) and fault.retry):
+                    raise fault
+                # A rate limit that costs nothing is waited out, and does not count as a try.
+                if (
+                    isinstance(fault, RateLimited)
+                    and attempt.surely_free
+                    and self.model.outage_wait_s
+                    and not (relay and relay.begun)
+                ):
+                    limited_since = limited_since or time.monotonic()
+                    self._outage.pause(fault, limited_since, limits := limits + 1)
+                    continue
+                self._outage.note_failure(fault)
+                if (tries := tries + 1) > self.model.retries or (relay and relay.begun):
+                    raise fault
+                self.stop.sleep(pause_s(tries))
         except (BadInput, BudgetStop) as error:
             self.stop.set(error)
             raise
+
+    def _probe(self, account: Account) -> None:
+        small = self.model.model_copy(update={"max_output_tokens": PROBE_TOKENS, "cache": False})
+        content = self._encoded(small, PROBE)
+        worst_case = prices.worst_case_usd(
+            self.tariff, len(content) + HIDDEN_PROMPT_TOKENS, PROBE_TOKENS
+        )
+        payer = Account.of(account.at_checkpoint, Purpose.PROBE, "probe")
+        if failure := self._attempt(payer, content, worst_case, lambda reply: None, None).failure:
+            raise failure
 
     def _attempt(
         self,
         account: Account,
         content: bytes,
-        most_input: int,
+        worst_case: float,
         keep: Callable[[Reply], None],
         relay: Relay | None,
-    ) -> Reply:
-        worst_case = prices.worst_case_usd(self.tariff, most_input, self.model.max_output_tokens)
+    ) -> Attempt:
         call_id = self.ledger.reserve(account, worst_case, self.stop).call_id
         bill = Settlement(call_id=call_id, cost_usd=None, error="the attempt was cut short")
         try:
             attempt = self._transport.send(content, self.stop, relay)
             bill = self._bill(call_id, attempt, len(content))
-            if attempt.failure:
-                raise attempt.failure
-            assert attempt.answer.reply
-            reply = attempt.answer.reply.model_copy(update={"bill": bill})
-            keep(reply)
-            return reply
+            if attempt.failure or not attempt.answer.reply:
+                return attempt
+            keep(reply := attempt.answer.reply.model_copy(update={"bill": bill}))
+            return Attempt(replace(attempt.answer, reply=reply))
         finally:
             self.ledger.settle(bill)
 
@@ -110,7 +148,7 @@ class Client:
         answer, failure = attempt.answer, attempt.failure
         cost = answer.charge_usd
         if cost is None and answer.usage:
-            cost = prices.billed_usd(self.tariff, answer.usage)
+            cost = prices.billed_usd(self.tariff, answer.usage, time.time())
         elif cost is None and (attempt.surely_free or not prices.worst_case_usd(self.tariff, 1, 1)):
             cost = 0
         counted = answer.usage
@@ -120,9 +158,9 @@ class Client:
                 input_tokens=request_bytes // BYTES_PER_TOKEN,
                 output_tokens=len(answer.reply.model_dump_json()) // BYTES_PER_TOKEN,
             )
-        pause_s = 0.0
+        wait_s = 0.0
         if isinstance(failure, RateLimited):
-            pause_s = RATE_LIMIT_PAUSE_S if failure.wait_s is None else failure.wait_s
+            wait_s = RATE_LIMIT_PAUSE_S if failure.wait_s is None else failure.wait_s
         return Settlement(
             call_id=call_id,
             cost_usd=cost,
@@ -132,7 +170,21 @@ class Client:
             truncated=bool(answer.reply and answer.reply.truncated),
             model=answer.model if isinstance(answer.model, str) else None,
             provider=answer.provider if isinstance(answer.provider, str) else None,
-            pause_s=pause_s,
+            pause_s=wait_s,
+        )
+
+
+def refuse_cut_prompt(request: Request, reply: Reply) -> None:
+    """Stop if the server read far fewer tokens than the prompt has words. Ollama cuts silently."""
+    read = reply.bill.usage.input_tokens if reply.bill and reply.bill.usage else 0
+    texts = [request.system, *(message.content for message in request.messages)]
+    least = sum(max(len(text.split()), len(text) // 128) for text in texts)
+    if least > LEAST_CUT_TOKENS and 0 < read < 0.6 * least:
+        raise BadInput(
+            f"The server read only {read:,} tokens of a prompt that has at least {least:,}, so it"
+            " has cut the prompt. Raise the server's context length, and set model.context_tokens"
+            " to it.",
+            "prompt_cut",
         )
 
 

@@ -1,11 +1,12 @@
 """Find a model's prices once, and turn token counts into dollars."""
 
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import httpx
 
 from plasticity.config.prices import Price, Tariff
-from plasticity.config.settings import KEY_VARIABLES, ModelSettings
+from plasticity.config.settings import ModelSettings
 from plasticity.core.errors import BadInput
 from plasticity.core.records import Usage
 from plasticity.models.api import Json
@@ -15,6 +16,9 @@ MILLION = 1_000_000
 SIMULATED_PRICE = Price(input=2, output=10, cached_input=0.2, cache_write=2.5)
 # Where a price names no cache write, this is the highest rate for a five-minute cache.
 CACHE_WRITE_FACTOR = 1.25
+HALF_HOUR_S, HALF_HOURS = 1800, 48
+# OpenRouter routes to these only if they are named in full, as in "openai/priority".
+SERVICE_TIERS = ("/priority", "/flex", "/fast")
 LISTED_AS = {
     "input": "prompt",
     "output": "completion",
@@ -29,9 +33,11 @@ LIBRARY_FIELDS = {
 }
 
 
-def billed_usd(tariff: Tariff, usage: Usage) -> float:
-    """Each token lands in exactly one price class."""
+def billed_usd(tariff: Tariff, usage: Usage, at: float | None = None) -> float:
+    """Price a call that ended at the time `at`. Each token lands in exactly one price class."""
     price = tier_for(tariff, usage.input_tokens)
+    if at is not None and price == tariff.price:
+        price = tariff.off_peak.get(int(at // HALF_HOUR_S) % HALF_HOURS, price)
     plain = usage.input_tokens - usage.cached_input_tokens - usage.cache_write_tokens
     cached_rate = price.input if price.cached_input is None else price.cached_input
     return (
@@ -74,7 +80,7 @@ def find_tariff(model: ModelSettings, headers: dict[str, str]) -> Tariff:
         return Tariff(price=model.price, source="study")
     if model.simulated:
         return Tariff(price=SIMULATED_PRICE, source="simulated")
-    tariff = from_listing(model, headers) or from_library(model)
+    tariff = from_listing(model, headers | model.extra_headers()) or from_library(model)
     if tariff is None:
         raise BadInput(
             f"The price of {model.name} is unknown: {model.url}/models gave none. Check the "
@@ -91,7 +97,8 @@ def from_listing(model: ModelSettings, headers: dict[str, str]) -> Tariff | None
     def routes() -> list[Price]:
         try:
             found = listed(f"/models/{model.name}/endpoints")["endpoints"]
-            return [listed_price(endpoint["pricing"]) for endpoint in found]
+            usual = (each for each in found if not str(each.get("tag")).endswith(SERVICE_TIERS))
+            return [listed_price(endpoint["pricing"]) for endpoint in usual]
         except (httpx.HTTPError, *UNREADABLE):
             return []
 
@@ -125,7 +132,9 @@ def from_listing(model: ModelSettings, headers: dict[str, str]) -> Tariff | None
 
 def is_pinned(endpoint: Json, providers: list[str]) -> bool:
     tag = str(endpoint.get("tag", ""))
-    names = {tag, tag.partition("/")[0], str(endpoint.get("provider_name", "")).lower()}
+    names = {tag}
+    if not tag.endswith(SERVICE_TIERS):
+        names |= {tag.partition("/")[0], str(endpoint.get("provider_name", "")).lower()}
     return any(provider.lower() in names for provider in providers)
 
 
@@ -141,30 +150,36 @@ def listed_price(pricing: Json) -> Price:
 
 
 def from_library(model: ModelSettings) -> Tariff | None:
-    """The maker's own list price, from the data that genai-prices ships."""
+    """Look up this host's own price in genai-prices. Another seller's price is never used."""
     import genai_prices
 
-    maker, _, name = model.name.rpartition("/")
-    searches: list[dict[str, Any]] = [{"model_ref": name, "provider_id": maker or None}]
-    if model.host in KEY_VARIABLES:
-        searches.insert(0, {"model_ref": model.name, "provider_api_url": model.url})
-    for search in searches:
-        try:
-            found = genai_prices.calc_price(
-                genai_prices.Usage(input_tokens=1), **search
-            ).model_price
-        except LookupError:
-            continue
-        rates = {ours: getattr(found, theirs, None) for ours, theirs in LIBRARY_FIELDS.items()}
-        if rates["input"] is None or rates["output"] is None:
-            continue
-        starts = {tier.start for rate in rates.values() for tier in getattr(rate, "tiers", [])}
-        return Tariff(
-            price=library_price(rates, -1),
-            tiers={start: library_price(rates, start) for start in starts},
-            source=f"genai-prices {genai_prices.__version__}",
-        )
-    return None
+    def rates_at(half_hour: int) -> Json:
+        midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0)
+        found = genai_prices.calc_price(
+            genai_prices.Usage(input_tokens=1),
+            model.name,
+            provider_api_url=model.url,
+            genai_request_timestamp=midnight + timedelta(seconds=(half_hour + 0.5) * HALF_HOUR_S),
+        ).model_price
+        return {ours: getattr(found, theirs, None) for ours, theirs in LIBRARY_FIELDS.items()}
+
+    try:
+        day = list(map(rates_at, range(HALF_HOURS)))
+    except LookupError:
+        return None
+    if any(rates["input"] is None or rates["output"] is None for rates in day):
+        return None
+    prices = [library_price(rates, -1) for rates in day]
+    # The list price is that of the dearest hour, whichever hour the study starts in.
+    price = max(prices, key=lambda each: (each.output, each.input))
+    rates = day[prices.index(price)]
+    starts = {tier.start for rate in rates.values() for tier in getattr(rate, "tiers", [])}
+    return Tariff(
+        price=price,
+        tiers={start: library_price(rates, start) for start in starts},
+        source=f"genai-prices {genai_prices.__version__}",
+        off_peak={number: each for number, each in enumerate(prices) if each != price},
+    )
 
 
 def library_price(rates: Json, start: int) -> Price:

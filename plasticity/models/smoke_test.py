@@ -24,7 +24,11 @@ def try_tool_call(
     model: ModelSettings, effort: Effort | None, budget_usd: float, tools: bool = True
 ) -> str:
     """Ask the model for one tool call, or a plain reply. Say what was billed, even if it fails."""
-    least = {"max_output_tokens": min(model.max_output_tokens, MAX_OUTPUT_TOKENS), "retries": 0}
+    least = {
+        "max_output_tokens": min(model.max_output_tokens, MAX_OUTPUT_TOKENS),
+        "retries": 0,
+        "outage_wait_s": 0,
+    }
     model = model.model_copy(update=least)
     tariff = prices.find_tariff(model, APIS[model.api].headers(api_key(model)))
     with (
@@ -42,7 +46,7 @@ def try_tool_call(
 def ask_plainly(client: Client, effort: Effort | None) -> None:
     request = Request("Reply with one word.", (), [UserMessage(content="Say yes.")], effort)
     if not client.call(ACCOUNT, request, keep=lambda reply: None).content.strip():
-        raise BadInput(f"{client.model.name} gave an empty reply. Try a lower actor.effort.")
+        raise BadInput(f"{client.model.name} gave an empty reply. Try a lower effort.")
 
 
 def converse(client: Client, effort: Effort | None) -> None:
@@ -53,7 +57,7 @@ def converse(client: Client, effort: Effort | None) -> None:
         raise BadInput(
             f"{client.model.name} answered, but passed this check's"
             f" {client.model.max_output_tokens} tokens before it called the tool. Try again with a"
-            " lower actor.effort."
+            " lower effort."
         )
     if not reply.tool_calls:
         raise BadInput(

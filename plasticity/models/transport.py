@@ -9,15 +9,18 @@ from concurrent.futures import Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
+from http import HTTPStatus
 from typing import Protocol
 
 import httpx
 from httpx_sse import EventSource
 
+from plasticity.config.settings import ModelSettings
+from plasticity.config.variables import secrets_in, with_variables
 from plasticity.core.errors import Fault, PlasticityError
 from plasticity.models import api
 from plasticity.models.api import Answer, Json, ModelApi
-from plasticity.models.failures import classify
+from plasticity.models.failures import Unreachable, classify
 from plasticity.util.stop_signal import StopSignal
 
 CONNECT_TIMEOUT_S = 20
@@ -55,13 +58,16 @@ class Relay(Protocol):
 
 
 class Transport:
-    def __init__(self, wire: ModelApi, base_url: str, key: str | None, timeout_s: float) -> None:
-        self.wire, self.timeout_s = wire, timeout_s
-        self._url = base_url + wire.PATH
-        self._secret = key if key and len(key) >= SHORTEST_SECRET else None
+    def __init__(self, wire: ModelApi, model: ModelSettings, key: str | None) -> None:
+        self.wire, self.timeout_s = wire, (timeout_s := model.timeout_s)
+        self._url, self._at_openrouter = model.url + wire.PATH, model.host == "openrouter.ai"
+        secrets = [key or "", *secrets_in([*model.headers.values(), *model.query.values()])]
+        self._secrets = [each for each in secrets if len(each) >= SHORTEST_SECRET]
         self._new_client = partial(
             httpx.Client,
+            params=with_variables(model.query),
             headers=wire.headers(key)
+            | model.extra_headers()
             | {"Content-Type": "application/json", "Accept-Encoding": "identity"},
             timeout=httpx.Timeout(timeout_s, connect=min(CONNECT_TIMEOUT_S, timeout_s / 2)),
             verify=trusted_certificates(),
@@ -139,14 +145,18 @@ class Transport:
 
     def _failed(self, error: Exception) -> Attempt:
         if isinstance(error, NEVER_SENT):
-            return Attempt(failure=Fault(f"cannot reach {self._url}: {error}"), surely_free=True)
+            return Attempt(
+                failure=Unreachable(f"cannot reach {self._url}: {error}"), surely_free=True
+            )
         if isinstance(error, httpx.HTTPError):
-            said = api.cleaned(f"{type(error).__name__}: {error}", self._secret)
+            said = api.cleaned(f"{type(error).__name__}: {error}", *self._secrets)
             return Attempt(failure=Fault(f"the connection failed ({said})"))
         return Attempt(failure=Fault(f"the reply could not be read ({type(error).__name__})"))
 
     def _masked(self, chunk: bytes) -> bytes:
-        return chunk.replace(self._secret.encode(), b"<key>") if self._secret else chunk
+        for secret in self._secrets:
+            chunk = chunk.replace(secret.encode(), b"<key>")
+        return chunk
 
     def _read(self, response: httpx.Response) -> Attempt:
         status = response.status_code
@@ -156,7 +166,7 @@ class Transport:
             body = json.loads(response.read().decode(errors="replace"))
         else:
             body = error_body(response)
-        body = api.cleaned(body, self._secret)
+        body = api.cleaned(body, *self._secrets)
         try:
             answer = self.wire.read(body)
         except UNREADABLE:
@@ -169,8 +179,16 @@ class Transport:
         return Attempt(
             replace(answer, reply=None),
             classify(status, answer.error, response.headers),
-            surely_free=status != 200 and status not in GATEWAY_TIMEOUTS,
+            surely_free=self._is_free(status, answer.error),
         )
+
+    def _is_free(self, status: int, error: Json) -> bool:
+        if status != 200:
+            return status not in GATEWAY_TIMEOUTS
+        # OpenRouter documents that a reply which ends in an error of its own is not charged. Its
+        # errors have a number as their code, as do the rate limits of routers that imitate it.
+        code = error.get("code")
+        return code == HTTPStatus.TOO_MANY_REQUESTS or (self._at_openrouter and bool(code))
 
 
 class Watched(httpx.SyncByteStream):
@@ -220,7 +238,8 @@ def events(response: httpx.Response) -> Iterator[Json]:
 def error_body(response: httpx.Response) -> Json:
     text = response.read().decode(errors="replace")
     try:
-        body = json.loads(text)
+        # Gemini wraps its error in a list.
+        body = parsed[0] if isinstance(parsed := json.loads(text), list) else parsed
         return {"error": body.get("error") or body or "no message", "usage": body.get("usage")}
     except UNREADABLE:
         return {"error": text.strip() or response.reason_phrase or "no message"}

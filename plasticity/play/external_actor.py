@@ -22,7 +22,7 @@ def play(agent: Agent, state: EpisodeState) -> EndReason:
     condition, environment = agent.condition, state.environment
     settings, harness = condition.actor, condition.harness
     notice = RESTARTED if state.journal.events else ""
-    gateway = Gateway(agent.client, state.journal, state.started(system=""), settings.max_calls)
+    gateway = Gateway(agent.client, state.journal, state.started(system=""), settings)
 
     def submit(action: str) -> Move:
         gateway.before_action()

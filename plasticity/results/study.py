@@ -15,7 +15,7 @@ from plasticity.results.lineages import Ends, LineageResult, lineage_result
 from plasticity.results.runs import Money, Run, Spend
 from plasticity.results.scores import ItemScore, by_item, curves
 from plasticity.storage.comparisons import PairedResult
-from plasticity.store.tables import Database, fetch
+from plasticity.store.tables import Database, fetch, fetch_values
 from plasticity.util.grouping import grouped
 
 # The bootstrap takes two seconds a lineage.
@@ -56,6 +56,8 @@ class StudyResults:
     audits: list[AuditResult]
     rounds: list[Round]
     money: Money
+    # These add up to the bill.
+    bill_parts: dict[str, float]
     spend: list[Spend]
     trouble: Trouble
 
@@ -84,6 +86,7 @@ def read_results(db: Database, most_bootstraps: int = MOST_BOOTSTRAPS) -> StudyR
         audits=fetch(db, AuditResult, "audits"),
         rounds=fetch(db, Round, "selection_rounds"),
         money=fetch(db, Money, "money")[0],
+        bill_parts=dict(fetch_values(db, "bill_parts")),
         spend=fetch(db, Spend, "spend"),
         trouble=fetch(db, Trouble, "trouble")[0],
     )

@@ -14,19 +14,21 @@ from plasticity.models.client import Client
 from plasticity.runtime import lease
 from plasticity.runtime.concurrency import ConcurrencyLimit
 from plasticity.runtime.lease import RunLease
+from plasticity.runtime.moved import followed
 from plasticity.runtime.options import DEFAULT_OPTIONS, RunOptions
 from plasticity.runtime.preflight import preflight, sandbox_policy
 from plasticity.sandbox.backends import Mount, SandboxPolicy
 from plasticity.sandbox.runner import Sandbox
 from plasticity.sandbox.socket_service import Functions
 from plasticity.scripted import server
-from plasticity.storage import start_files
+from plasticity.storage import recovery, start_files
 from plasticity.storage.draws import Draws
 from plasticity.storage.journal import Journal
 from plasticity.storage.layout import Folder
 from plasticity.storage.ledger import Ledger
 from plasticity.storage.manifest import Compared, Manifest, freeze, read_manifest, refuse_changes
 from plasticity.util import files, locks
+from plasticity.util.network import reach_loopback_directly
 from plasticity.util.stop_signal import StopSignal
 
 # Tasks carry only the folder's path, and find the open study here.
@@ -144,12 +146,23 @@ def open_runtime(
 ) -> Iterator[Runtime]:
     """Become the folder's one coordinator. Without `study`, its frozen settings apply."""
     folder = Folder(path.resolve())
-    manifest = preflight(study or read_manifest(folder).study, folder, options)
-    if study and folder.manifest_file.exists() and manifest.compared != compared:
+    reach_loopback_directly()
+    if (
+        study
+        and folder.manifest_file.exists()
+        and (held := read_manifest(folder).compared) != compared
+    ):
+        kind = f"a comparison of {held.a} and {held.b}" if held else "a study"
+        margin = (
+            " with another --margin"
+            if held and compared and (held.a, held.b) == (compared.a, compared.b)
+            else ""
+        )
         raise BadInput(
-            f"{folder.root} holds another study or comparison. Give --out a new folder.",
+            f"{folder.root} already holds {kind}{margin}. Give --out a new folder.",
             "settings_changed",
         )
+    manifest = preflight(study or followed(read_manifest(folder).study, folder), folder, options)
     manifest = manifest.model_copy(update={"compared": manifest.compared or compared})
     with ExitStack() as cleanup:
         try:
@@ -164,6 +177,7 @@ def open_runtime(
             # An earlier start may have been cut short, with other files.
             for copy in folder.root.glob(".start*"):
                 files.remove_tree(copy)
+        recovery.restore_ledger(folder)
         start_files.keep(manifest.study, folder)
         freeze(folder, manifest)
         for run_id in manifest.study.runs():

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from plasticity import inventory
 from plasticity.config.settings import Study
+from plasticity.config.variables import with_variables
 from plasticity.core.environment import Game
 from plasticity.core.errors import BadInput
 from plasticity.core.learner import blaming
@@ -42,6 +43,8 @@ def preflight(study: Study, folder: Folder, options: RunOptions) -> Manifest:
         study.environment.review(study.seed)
     models, tariffs = study.models(), dict(frozen.tariffs)
     keys = {name: api_key(model) for name, model in models.items()}
+    for model in models.values():
+        with_variables(model.headers | model.query)
     versions, problem = frozen.versions, None
     if options.runs_code and any(each.needs_sandbox for each in study.conditions.values()):
         versions, problem = (

@@ -2,8 +2,10 @@
 
 import os
 import shutil
+import socket
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import StrEnum
@@ -26,9 +28,16 @@ KERNEL_PROCESS_LIMIT = 1024
 BLOCKED = """bubblewrap is installed but cannot start a sandbox here ({said}).
 - In Docker or Podman: start the container with --security-opt seccomp=unconfined \
 --security-opt apparmor=unconfined --security-opt systempaths=unconfined.
-- On Ubuntu 24.04 and later, AppArmor blocks it: load the profile bwrap-userns-restrict from the \
-package apparmor-profiles, or run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
+- On Ubuntu 24.04, AppArmor blocks it. These commands allow bubblewrap alone, also after a restart:
+    sudo apt-get install apparmor-profiles
+    sudo cp /usr/share/apparmor/extra-profiles/bwrap-userns-restrict /etc/apparmor.d/
+    sudo apparmor_parser --replace /etc/apparmor.d/bwrap-userns-restrict
 - Elsewhere, allow user namespaces: sudo sysctl user.max_user_namespaces=15000"""
+# What every episode needs: to write a file, and to reach the host through a Unix socket.
+SELF_TEST = """import json, os, socket, tempfile
+with tempfile.NamedTemporaryFile(dir=os.environ["SCRATCH"]) as file:
+    file.write(b"written")
+socket.socket(socket.AF_UNIX).connect(os.environ["CONTROL"] + "/socket")"""
 MISSING = "bubblewrap is not installed. Install it with: sudo apt-get install bubblewrap"
 
 
@@ -134,7 +143,9 @@ class SandboxPolicy:
             rights = "file-read* file-write*" if mount.writable else "file-read*"
             rules.append(f'(allow {rights} (subpath (param "{mount.variable}")))')
             if mount.variable == "CONTROL":
-                rules.append('(allow network-outbound (subpath (param "CONTROL")))')
+                rules.append(
+                    '(allow network-outbound (remote unix-socket (subpath (param "CONTROL"))))'
+                )
         for number, folder in enumerate(self._shared_folders()):
             arguments += ["-D", f"SHARED{number}={folder}"]
             rules.append(f'(allow file-read* (subpath (param "SHARED{number}")))')
@@ -180,9 +191,20 @@ def problem() -> str | None:
     if NATIVE is Isolation.BUBBLEWRAP and not shutil.which("bwrap"):
         return MISSING
     policy = SandboxPolicy(NATIVE)
-    command = policy.command([], "/", [policy.python, "-S", "-c", "import json, socket"])
     try:
-        trial = subprocess.run(command, env=policy.variables([]), capture_output=True, timeout=60)
+        # A socket's path is short, so it cannot lie in a deep TMPDIR.
+        with (
+            tempfile.TemporaryDirectory(dir="/tmp") as root,
+            socket.socket(socket.AF_UNIX) as listener,
+        ):
+            listener.bind(f"{root}/socket")
+            listener.listen()
+            (scratch := Path(root, "scratch")).mkdir()
+            mounts = [Mount("CONTROL", Path(root)), Mount("SCRATCH", scratch, writable=True)]
+            command = policy.command(mounts, "/", [policy.python, "-S", "-c", SELF_TEST])
+            trial = subprocess.run(
+                command, env=policy.variables(mounts), capture_output=True, timeout=60
+            )
     except (OSError, subprocess.TimeoutExpired) as error:
         return f"{NATIVE} cannot run: {error}"
     if trial.returncode == 0:

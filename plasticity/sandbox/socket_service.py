@@ -24,6 +24,7 @@ OFF_THE_CLOCK = "submit_action"
 class Call(BaseModel):
     name: str
     args: list[str]
+    named: dict[str, str] = {}
 
 
 class Service:
@@ -78,12 +79,14 @@ class Service:
         if call.name not in self.functions:
             return {"error": f"No such function. There are: {', '.join(self.functions)}."}
         function = self.functions[call.name]
-        parameters = list(inspect.signature(function).parameters)
-        if len(call.args) != len(parameters):
-            return {"error": f"Call it as {call.name}({', '.join(parameters)})."}
+        signature = inspect.signature(function)
+        try:
+            signature.bind(*call.args, **call.named)
+        except TypeError:
+            return {"error": f"Call it as {call.name}({', '.join(signature.parameters)})."}
         began = time.monotonic()
         try:
-            value = function(*call.args)
+            value = function(*call.args, **call.named)
         except IllegalAction as error:
             return {"error": str(error)}
         if call.name == OFF_THE_CLOCK:

@@ -15,6 +15,8 @@ def respond(prompt: Prompt) -> Say:
         batch, _ = json.JSONDecoder().raw_decode(prompt.said[0])
         return Say(json.dumps([labels(decision, rules) for decision in batch]))
     parts = dict(re.findall(r"<(reference|answer)>\n(.*?)\n</\1>", prompt.said[0], re.DOTALL))
+    if parts.keys() != {"answer", "reference"}:
+        return Say("The scripted model cannot answer a question of your own.")
     right = mentions(parts["answer"], parts["reference"])
     return Say(f"Verdict: {'correct' if right else 'incorrect'}")
 

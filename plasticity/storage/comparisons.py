@@ -47,6 +47,7 @@ class PairedResult(Record):
     b_score: float | None = None
     a_forfeits: int = 0
     b_forfeits: int = 0
+    truncated_replies: int = 0
     difference_points: float | None = None
     interval: Interval | None = None
     p_value: float | None = None

@@ -7,7 +7,7 @@ from plasticity.config.settings import Study
 from plasticity.core.environment import Environment
 from plasticity.core.records import Item, ItemRef, Record
 from plasticity.core.terms import CHECKPOINT_SPLITS, Checkpoint, Split
-from plasticity.storage.layout import Folder
+from plasticity.storage.layout import DRAW_REMEDY, Folder
 from plasticity.util import files, locks
 
 # Items by the name of the episode that plays each.
@@ -115,7 +115,8 @@ class Draws:
 
     def _read(self, name: str) -> list[Item]:
         if name not in self._saved:
-            self._saved[name] = Draw.model_validate_json(self.folder.draw(name).read_bytes()).items
+            saved = files.read_json(self.folder.draw(name), DRAW_REMEDY)
+            self._saved[name] = Draw.model_validate(saved).items
         return self._saved[name]
 
 

@@ -23,10 +23,11 @@ def copy_at_commit(path: Path, ref: str, target: Path) -> None:
                 f"git:{ref} needs git. Install it with: sudo apt-get install git"
             ) from None
         except subprocess.CalledProcessError as error:
+            said = error.stderr.decode(errors="replace").strip().removeprefix("fatal: ")
+            reason = "there is no such commit" if "single revision" in said else said
             raise BadInput(
-                f"git:{ref} cannot be read in {home}:"
-                f" {error.stderr.decode(errors='replace').strip()}. Check its name. In CI, check"
-                " that the commit has been fetched."
+                f"git:{ref} cannot be read in {home}: {reason}. Check its name. In CI, check that"
+                " the commit has been fetched."
             ) from None
 
     commit = git("rev-parse", "--verify", "--end-of-options", f"{ref}^{{commit}}").strip()

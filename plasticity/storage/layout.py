@@ -16,6 +16,11 @@ if TYPE_CHECKING:
     # The quick commands do not wait for these classes to be built.
     from plasticity.core.records import Account
 
+DRAW_REMEDY = (
+    "Restore it. If you cannot, delete it and run the study again, which draws it anew from the"
+    " seed."
+)
+
 
 @dataclass(frozen=True)
 class Folder:

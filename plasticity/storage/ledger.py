@@ -5,13 +5,13 @@ import time
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field, TypeAdapter, ValidationError
 
-from plasticity.core.errors import BudgetStop, PlasticityError
+from plasticity.core.errors import BadInput, BudgetStop, PlasticityError
 from plasticity.core.records import Account, Reservation, Settlement
 from plasticity.util import files, locks
 from plasticity.util.stop_signal import StopSignal
@@ -20,6 +20,8 @@ Entry = Reservation | Settlement
 ENTRY: TypeAdapter[Entry] = TypeAdapter(Annotated[Entry, Field(discriminator="type")])
 ROUNDING_USD = 1e-9
 POLL_S = 0.05
+# This many failed calls in a row are taken for an outage.
+OUTAGE_FAILURES = 3
 
 
 def parse(path: Path, line: bytes) -> Entry:
@@ -37,6 +39,10 @@ class Totals:
     billed_usd: float = 0
     unanswered_usd: float = 0
     open: dict[str, Reservation] = field(default_factory=dict)
+    # The calls that ended with no known charge. Their reservations stay held.
+    held: dict[str, tuple[Reservation, Settlement]] = field(default_factory=dict)
+    # The errors of the last few calls, if none of them succeeded.
+    failures: list[str] = field(default_factory=list)
     paused_until: float = 0
     # A provider that charges more than a call's worst case raises every later reservation.
     markup: float = 1
@@ -52,14 +58,18 @@ class Totals:
         if isinstance(entry, Reservation):
             self.open[entry.call_id] = entry
             return
+        if held := self.held.pop(entry.call_id, None):
+            self.unanswered_usd = max(self.unanswered_usd - held[0].reserved_usd, 0)
         if not (reservation := self.open.pop(entry.call_id, None)):
-            # The user removed a damaged line.
+            # The charge has become known, or the user removed a damaged line.
             self.billed_usd += entry.cost_usd or 0
             return
+        self.failures = [*self.failures[-OUTAGE_FAILURES:], entry.error] if entry.error else []
         if entry.pause_s:
             self.paused_until = max(self.paused_until, entry.at + entry.pause_s)
         if entry.cost_usd is None:
             self.unanswered_usd += reservation.reserved_usd
+            self.held[entry.call_id] = reservation, entry
             return
         self.billed_usd += entry.cost_usd
         if entry.cost_usd > reservation.reserved_usd + ROUNDING_USD:
@@ -89,7 +99,7 @@ class Ledger:
 
     def totals(self) -> Totals:
         with self._locked() as (totals, _):
-            return Totals(totals.billed_usd, totals.unanswered_usd, dict(totals.open))
+            return replace(totals, open=dict(totals.open), held=dict(totals.held))
 
     def has_calls_in_flight(self) -> bool:
         return any(each.owner == self._owner for each in self.totals().open.values())
@@ -121,9 +131,15 @@ class Ledger:
                     return reservation
                 if not fits and not any(map(self._is_alive, self._open_owners())):
                     cap = "--budget" if self.is_limited else f"the ${self.budget_usd:g} budget"
+                    held = totals.committed_usd - totals.billed_usd
+                    hint = (
+                        f" ${held:.2f} of it is held for calls whose charge is unknown. Check your"
+                        " invoice, and `plasticity settle` frees what was not charged."
+                    )
                     raise BudgetStop(
                         f"The next call could cost up to ${needed:.4f}, and only "
                         f"${max(self.budget_usd - totals.committed_usd, 0):.4f} of {cap} is left."
+                        + (hint if held >= 0.01 else "")
                     )
             stop.sleep(max(wait_s, POLL_S))
 
@@ -132,6 +148,32 @@ class Ledger:
         with self._locked() as (totals, new):
             if settlement.call_id in totals.open:
                 new.append(settlement)
+
+    def settle_unknown(self, invoice_usd: float) -> tuple[int, float]:
+        """Give the calls with no known charge the part of the invoice that is not explained yet.
+
+        Return how many there were, and how much of the budget that frees. No call may be in flight.
+        """
+        with self._locked() as (totals, new):
+            lost = [
+                (
+                    each,
+                    Settlement(call_id=each.call_id, cost_usd=None, error="it was never answered"),
+                )
+                for each in totals.open.values()
+            ]
+            unknown = [*totals.held.values(), *lost]
+            reserved = sum(reservation.reserved_usd for reservation, _ in unknown)
+            rest = invoice_usd - totals.billed_usd
+            if unknown and rest < -0.01:
+                raise BadInput(
+                    f"The calls with a known charge already add up to ${totals.billed_usd:.2f}."
+                    " Give the provider's total for the whole study."
+                )
+            for reservation, settlement in unknown:
+                share = reservation.reserved_usd / reserved if reserved else 1 / len(unknown)
+                new.append(settlement.model_copy(update={"cost_usd": share * max(rest, 0)}))
+            return len(unknown), reserved - max(rest, 0) if unknown else 0
 
     @contextmanager
     def _locked(self) -> Iterator[tuple[Totals, list[Entry]]]:

@@ -21,7 +21,15 @@ from plasticity.storage.migrations import FORMAT_VERSION
 from plasticity.util import files
 
 # Settings that cannot alter a result, so a resume may change them.
-FREE_MODEL_KEYS = ("api_key_env", "timeout_s", "retries", "stream", "cache")
+FREE_MODEL_KEYS = (
+    "api_key_env",
+    "timeout_s",
+    "retries",
+    "outage_wait_s",
+    "stream",
+    "cache",
+    "headers",
+)
 FREE_TO_CHANGE = {
     *("budget_usd", "checkpoints", "lineages", "concurrency", "dask", "work_pool", "goal"),
     *(f"{table}.{key}" for table in ("model", "judge") for key in FREE_MODEL_KEYS),
@@ -68,8 +76,10 @@ class Manifest(Record):
         notes.append("The agent's program changed during the study." if versions[1:] else None)
         settings = study.model_dump(mode="json", exclude={"conditions", "dask", "work_pool"})
         settings |= condition.model_dump(mode="json") | {"start_from": study.start_of(name)}
-        # These settings are published, so they keep no path of this machine.
+        # These settings are published, so they keep no path of this machine and no header.
         settings |= file_names(settings, STUDY_PATHS)
+        for model in filter(None, (settings["model"], settings["judge"])):
+            model |= {"headers": {}, "query": {}}
         settings["harness"] |= file_names(settings["harness"], HARNESS_PATHS)
         settings["learner"]["kind"] = condition.learner.name
         settings["environment"] |= file_names(table, environment.traits.paths)

@@ -27,4 +27,4 @@ def diff(folder: Folder, checkpoint: Checkpoint, edit: Path | None = None) -> st
     """Return the changes from the checkpoint to `edit`, or else to its candidate or last draft."""
     parent, saved = folder.inventory(checkpoint), (folder.candidate, folder.draft)
     edit = edit or next(filter(Path.exists, (place(checkpoint) for place in saved)), parent)
-    return inventory.diff(inventory.texts(parent), inventory.texts(edit))
+    return inventory.diff(inventory.shown_texts(parent), inventory.shown_texts(edit))

@@ -95,7 +95,8 @@ def checkpoint_of(source: Source) -> tuple[Folder, Checkpoint] | None:
             f" {', '.join(known)}."
         )
     if not folder.inventory(checkpoint := Checkpoint(run_id, int(form["number"]))).exists():
-        raise BadInput(f"{run_id} in {folder.root} has not reached checkpoint {checkpoint.number}.")
+        last = max((each.number for each in folder.completed(run_id)), default=0)
+        raise BadInput(f"{run_id} in {folder.root} has checkpoints 0 to {last}.")
     return folder, checkpoint
 
 

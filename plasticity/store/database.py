@@ -1,5 +1,6 @@
 """Open a study's database for reading, up to date, whoever else is using it."""
 
+import re
 import shutil
 import threading
 from collections.abc import Iterator, Sequence
@@ -8,11 +9,11 @@ from pathlib import Path
 
 import duckdb
 
-from plasticity.core.errors import BadInput
+from plasticity.core.errors import BadInput, PlasticityError
 from plasticity.storage.layout import Folder
 from plasticity.store.loader import define, load_new
-from plasticity.store.tables import VIEWS, Database, literal
-from plasticity.util import locks
+from plasticity.store.tables import VIEWS, Database, Row, literal
+from plasticity.util import files, locks
 
 SETTINGS: dict[str, str | bool | int | float | list[str]] = {
     "memory_limit": "1GB",
@@ -39,11 +40,16 @@ def reading(path: Path) -> Iterator[Database]:
         with held:
             if "imported_from" in manifest and not folder.database.exists():
                 raise BadInput(f"{folder.database} is missing. Import the dataset again.")
-            with closing(writable(folder)) as db:
-                if "imported_from" in manifest:
-                    define(db, is_imported=True)
-                else:
-                    load_new(db, folder, manifest)
+            try:
+                update(folder, manifest)
+            except (
+                duckdb.IOException,
+                duckdb.FatalException,
+                duckdb.InternalException,
+                duckdb.SerializationException,
+                duckdb.TransactionException,
+            ) as error:
+                rebuild(folder, manifest, error)
             reader = duckdb.connect(folder.database, read_only=True, config=SETTINGS)
         with closing(reader):
             yield reader
@@ -75,14 +81,41 @@ def reading_all(paths: Sequence[Path]) -> Iterator[Database]:
         yield db
 
 
+def update(folder: Folder, manifest: Row) -> None:
+    if "imported_from" not in manifest and not (folder.ledger.exists() or folder.is_coordinated()):
+        # This module needs pydantic, which the quick commands otherwise do without.
+        from plasticity.storage.recovery import restore_ledger
+
+        restore_ledger(folder)
+    with closing(writable(folder)) as db:
+        if "imported_from" in manifest:
+            define(db, is_imported=True)
+        else:
+            load_new(db, folder, manifest)
+
+
+def rebuild(folder: Folder, manifest: Row, error: duckdb.Error) -> None:
+    """Make the database again from the study's files, unless a full disk is what went wrong."""
+    if re.search("No space left|quota exceeded|File too large", str(error)):
+        raise PlasticityError(
+            f"The disk that holds {folder.root} is full. Nothing is lost: free some space."
+        )
+    if "imported_from" in manifest:
+        raise files.damaged(folder.database, "Import the dataset again.")
+    for suffix in ("", ".wal"):
+        Path(f"{folder.database}{suffix}").unlink(missing_ok=True)
+    try:
+        update(folder, manifest)
+    except duckdb.Error as again:
+        raise PlasticityError(f"{folder.database} cannot be written: {again}") from None
+
+
 def writable(folder: Folder) -> Database:
     try:
         return duckdb.connect(folder.database, config=SETTINGS)
     except (duckdb.IOException, duckdb.ConnectionException) as error:
-        if "not a valid DuckDB" in str(error):
-            raise BadInput(
-                f"{folder.database} is damaged. Delete it, and it is rebuilt from the journals."
-            ) from None
+        if isinstance(error, duckdb.IOException) and "lock" not in str(error).lower().split():
+            raise
     # Someone else has the file open. They keep theirs, and a copy takes its name.
     copy = shutil.copy(folder.database, folder.root / ".database.copy")
     Path(copy).replace(folder.database)

@@ -1,18 +1,20 @@
 """A finished journal as one row of `landed.episodes`."""
 
-import json
 from pathlib import Path
 
 from plasticity.store.tables import Row
 from plasticity.util import files
 
+JOURNAL_REMEDY = "Restore it, or move it away and run the study again to replay that episode."
 MESSAGE_ROLES = ("user", "assistant", "tool")
 PYTHON_TYPES = {"VARCHAR": (str,), "BIGINT": (int,), "DOUBLE": (int, float)}
 
 
 def episode_row(path: Path, diagnostic_types: dict[str, str]) -> Row:
     """Reads plain JSON, as building typed records here would triple the time to land."""
-    started, *events, ended = map(json.loads, files.whole_lines(path))
+    started, *events, ended = (
+        files.parse_json(path, line, JOURNAL_REMEDY) for line in files.whole_lines(path)
+    )
     actions = [event["move"] for event in events if event["type"] == "acted"]
     moves = [move for move in actions if move]
     replies = [event for event in events if event["type"] == "assistant"]

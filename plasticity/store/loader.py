@@ -1,16 +1,20 @@
 """Bring the tables up to date with the study's files. Only what is new is read."""
 
+import base64
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import asdict
 from pathlib import Path
 
+import duckdb
+
 from plasticity import inventory
 from plasticity.core.terms import Checkpoint
-from plasticity.storage.layout import Folder
-from plasticity.store.episode_rows import episode_row
+from plasticity.storage.layout import DRAW_REMEDY, Folder
+from plasticity.store.episode_rows import JOURNAL_REMEDY, episode_row
 from plasticity.store.tables import (
     FINDINGS,
     Database,
@@ -27,6 +31,11 @@ from plasticity.util import files
 # Rows that wait in a transaction stay in memory, so a long landing commits as it goes.
 JOURNALS_AT_ONCE = 500
 LEDGER_LINES_AT_ONCE = 200_000
+CLOSED_REMEDY = "Delete it and run the study again, which writes it anew at no cost."
+LEDGER_REMEDY = (
+    "Remove its broken line, or move the file away to have it rebuilt from the journals."
+)
+FINDING_REMEDY = "Delete it, and run the command that wrote it again. Finished episodes are kept."
 
 
 def load_new(db: Database, folder: Folder, manifest: Row) -> None:
@@ -97,10 +106,19 @@ def has_changed(db: Database, source: str, text: str) -> bool:
     return changed
 
 
-def listed(directory: Path) -> list[str]:
-    """List a folder without its hidden names, which are writes that are still under way."""
+def is_finished_original(path: Path) -> bool:
+    """A journal names its own episode, so a stray copy under another name is told from it."""
+    if b'"type":"ended"' not in files.last_line(path)[:60]:
+        return False
+    started = files.parse_json(path, next(files.whole_lines(path)), JOURNAL_REMEDY)
+    return bool(started.get("episode") == path.stem)
+
+
+def listed(directory: Path, pattern: str) -> list[str]:
+    """List the names of that form. Hidden ones are writes that are still under way."""
     found = os.scandir(directory) if directory.exists() else ()
-    return sorted(entry.name for entry in found if not entry.name.startswith("."))
+    names = (entry.name for entry in found if not entry.name.startswith("."))
+    return sorted(name for name in names if re.fullmatch(pattern, name))
 
 
 def load_journals(db: Database, folder: Folder, run_ids: list[str]) -> None:
@@ -108,10 +126,10 @@ def load_journals(db: Database, folder: Folder, run_ids: list[str]) -> None:
     paths = [
         folder.lineage(run_id) / "journals" / name
         for run_id in run_ids
-        for name in listed(folder.lineage(run_id) / "journals")
-        if (run_id, name) not in known and name.endswith(".jsonl")
+        for name in listed(folder.lineage(run_id) / "journals", r".+\.jsonl")
+        if (run_id, name) not in known
     ]
-    finished = [path for path in paths if b'"type":"ended"' in files.last_line(path)[:60]]
+    finished = [path for path in paths if is_finished_original(path)]
     for start in range(0, len(finished), JOURNALS_AT_ONCE):
         types = column_types(db, "(SELECT unnest(diagnostics[1]) FROM landed.episodes)")
         batch = finished[start : start + JOURNALS_AT_ONCE]
@@ -127,7 +145,10 @@ def load_ledger(db: Database, folder: Folder) -> bool:
         db.begin()
         for kind in ("reservation", "settlement"):
             tag = f'"type":"{kind}"'.encode()
-            insert_json(db, f"landed.{kind}s", (line for line in batch if tag in line))
+            try:
+                insert_json(db, f"landed.{kind}s", (line for line in batch if tag in line))
+            except duckdb.InvalidInputException:
+                raise files.damaged(folder.ledger, LEDGER_REMEDY) from None
         mark(db, "ledger", str(offset + sum(map(len, batch))))
         db.commit()
     return bool(batch)
@@ -136,26 +157,36 @@ def load_ledger(db: Database, folder: Folder) -> bool:
 def new_closings(db: Database, folder: Folder, run_ids: list[str]) -> Iterator[Row]:
     known = set(db.execute("SELECT run_id, checkpoint FROM landed.closed").fetchall())
     for run_id in run_ids:
-        for name in listed(folder.lineage(run_id) / "closed"):
+        for name in listed(folder.lineage(run_id) / "closed", r"\d+\.json"):
             if (run_id, checkpoint := int(name.removesuffix(".json"))) not in known:
-                closing = json.loads(folder.closed(Checkpoint(run_id, checkpoint)).read_bytes())
+                closing = files.read_json(
+                    folder.closed(Checkpoint(run_id, checkpoint)), CLOSED_REMEDY
+                )
                 yield {"run_id": run_id, "checkpoint": checkpoint, **closing}
 
 
 def new_inventories(db: Database, folder: Folder, run_ids: list[str]) -> Iterator[Row]:
     known = set(db.execute("SELECT run_id, checkpoint FROM landed.inventories").fetchall())
     for run_id in run_ids:
-        for checkpoint in map(int, listed(folder.lineage(run_id) / "inventories")):
+        for checkpoint in map(int, listed(folder.lineage(run_id) / "inventories", r"\d+")):
             if (run_id, checkpoint) not in known:
-                texts = inventory.texts(folder.inventory(Checkpoint(run_id, checkpoint)))
-                held = [{"path": path, "content": text} for path, text in texts.items()]
+                root = folder.inventory(Checkpoint(run_id, checkpoint))
+                held = [
+                    file_row(path, inventory.read(root, path))
+                    for path in inventory.plain_files(root)
+                ]
                 yield {"run_id": run_id, "checkpoint": checkpoint, "files": held}
+
+
+def file_row(path: str, content: bytes) -> Row:
+    encoded = base64.b64encode(content).decode() if inventory.is_binary(content) else None
+    return {"path": path, "content": inventory.as_shown(content), "base64": encoded}
 
 
 def new_items(db: Database, folder: Folder, game: str) -> Iterator[Row]:
     known = {file for (file,) in db.execute("SELECT DISTINCT file FROM landed.items").fetchall()}
-    for name in sorted(set(listed(folder.root / "items")) - known):
-        draw = json.loads((folder.root / "items" / name).read_bytes())
+    for name in sorted(set(listed(folder.root / "items", r"[\w.-]+\.json")) - known):
+        draw = files.read_json(folder.root / "items" / name, DRAW_REMEDY)
         for position, item in enumerate(draw.pop("items")):
             yield draw | item | {"file": name, "game": game, "position": position}
 
@@ -165,13 +196,13 @@ def load_findings(db: Database, folder: Folder, run_ids: list[str], table: str) 
     present = {}
     for run_id in run_ids:
         directory = folder.findings(table, run_id, "_").parent
-        for path in (directory / name for name in listed(directory)):
+        for path in (directory / name for name in listed(directory, r"[\w.-]+\.jsonl")):
             present[f"{run_id}/{path.name}/{path.stat().st_mtime_ns}"] = path
     known = {row["source"] for row in rows(db, f"SELECT DISTINCT source FROM landed.{table}")}
     if gone := list(known - present.keys()):
         db.execute(f"DELETE FROM landed.{table} WHERE source IN (SELECT unnest(?))", [gone])
     new = (
-        json.loads(line) | {"source": source}
+        files.parse_json(present[source], line, FINDING_REMEDY) | {"source": source}
         for source in present.keys() - known
         for line in files.whole_lines(present[source])
     )

@@ -20,7 +20,17 @@ SQL = Path(__file__).parent.parent / "sql"
 VIEWS = (
     *("calls", "episode_usage", "games", "ablation_games", "reflections", "thinking_replay"),
     *("checkpoints", "comparisons", "runs", "inventories", "openings", "item_scores", "curves"),
-    *("cases", "end_games", "held_out_cases", "decisions", "reuse", "audits", "rules", "rounds"),
+    *(
+        "cases",
+        "bill_parts",
+        "end_games",
+        "held_out_cases",
+        "decisions",
+        "reuse",
+        "audits",
+        "rules",
+        "rounds",
+    ),
 )
 # The views that are published. All but the last two are the reproduction's too.
 CONFIGS = (

@@ -9,6 +9,9 @@ import uuid
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
+
+from plasticity.core.errors import PlasticityError
 
 TAIL_BLOCK = 1 << 16
 
@@ -22,6 +25,21 @@ def write_whole(path: Path, text: str) -> None:
         file.flush()
         os.fsync(file.fileno())
     partial.replace(path)
+
+
+def damaged(path: Path, remedy: str) -> PlasticityError:
+    return PlasticityError(f"{path} is damaged. {remedy}", "damaged_file")
+
+
+def parse_json(path: Path, content: bytes, remedy: str) -> dict[str, Any]:
+    try:
+        return dict(json.loads(content))
+    except (ValueError, TypeError):
+        raise damaged(path, remedy) from None
+
+
+def read_json(path: Path, remedy: str) -> dict[str, Any]:
+    return parse_json(path, path.read_bytes(), remedy)
 
 
 def digest(named: Iterable[tuple[str, bytes]], start: str = "") -> str:

@@ -7,6 +7,8 @@ import itertools
 import json
 import math
 import re
+import zipfile
+import zlib
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -17,6 +19,10 @@ from plasticity.core.errors import BadInput
 SEPARATORS = ",;\t|"
 MAX_BYTES = 500_000_000
 MAX_CELL = 1_000_000
+MAX_ROWS, MAX_COLUMNS, MAX_CELLS = 1_000_000, 1_000, 20_000_000
+TOO_MANY_ROWS = f"it has more than {MAX_ROWS:,} rows"
+# A workbook is read as one block up to its last cell, which may be at most this many times emptier.
+MOST_SPARSE, SMALL_SHEET = 100, 200_000
 # Whatever stands above the header is a title, within this many rows.
 TITLE_ROWS = 50
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
@@ -49,13 +55,16 @@ def read_table(path: Path, needed: Collection[str] = (), sheet: str | None = Non
         if path.stat().st_size > MAX_BYTES:
             raise BadInput(f"the file is larger than {MAX_BYTES // 10**6} MB")
         if path.suffix.lower() in WORKBOOKS:
+            refuse_stray_cells(path)
             table = from_workbook(path, needed, sheet)
         elif path.suffix.lower() == ".parquet":
             table = from_records(parquet_records(path))
         elif path.suffix.lower() in (".jsonl", ".ndjson"):
-            table = from_records(json_records(path.read_text(encoding="utf-8-sig")))
+            table = from_records(json_records(text_of(path)))
         else:
-            table = from_text(path.read_text(encoding="utf-8-sig"), needed)
+            table = from_text(text_of(path), needed)
+    except (zipfile.BadZipFile, zlib.error) as error:
+        raise BadInput(f"it cannot be read as a workbook ({error})") from None
     except OSError as error:
         raise BadInput(f"it cannot be read: {error.strerror or error}") from None
     except UnicodeDecodeError as error:
@@ -70,6 +79,40 @@ def read_table(path: Path, needed: Collection[str] = (), sheet: str | None = Non
         found = ", ".join(filter(None, table.columns))[:300]
         raise BadInput(f"the header has no column {', '.join(missing)}. It has: {found}")
     return table
+
+
+def text_of(path: Path) -> str:
+    content = path.read_bytes()
+    # A cell may hold line breaks, so this only refuses at once what is far past the limit.
+    if content.count(b"\n") > 5 * MAX_ROWS and b'"' not in content[:MAX_CELL]:
+        raise BadInput(TOO_MANY_ROWS)
+    return content.decode("utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def refuse_stray_cells(path: Path) -> None:
+    """Refuse an xlsx sheet whose few cells span a huge block, before that block is allocated."""
+    if not zipfile.is_zipfile(path):
+        return
+    with zipfile.ZipFile(path) as book:
+        for sheet in (
+            each for each in book.infolist() if each.filename.startswith("xl/worksheets/")
+        ):
+            if sheet.file_size > MAX_BYTES:
+                raise BadInput(f"a sheet is larger than {MAX_BYTES // 10**6} MB when unpacked")
+            cells = re.finditer(
+                rb'<(?:\w+:)?c [^>]*?\br="([A-Z]{1,3})(\d{1,7})"[^>]*(?<!/)>', book.read(sheet)
+            )
+            count, row, letters = 0, 0, b""
+            for cell in cells:
+                count, row = count + 1, max(row, int(cell[2]))
+                letters = max(letters, cell[1], key=lambda name: (len(name), name))
+            width = sum(26**n * (letter - 64) for n, letter in enumerate(reversed(letters)))
+            if row * width > min(max(MOST_SPARSE * count, SMALL_SHEET), MAX_CELLS):
+                raise BadInput(
+                    f"a sheet reaches to row {row:,} and column {letters.decode()}, with {count:,}"
+                    " cells filled. Delete any stray cells outside the table, or save the table"
+                    " alone as CSV"
+                )
 
 
 def header_rank(top: Sequence[list[str]], needed: Collection[str]) -> tuple[int, int, int]:
@@ -129,7 +172,15 @@ def from_lines(lines: Lines, needed: Collection[str]) -> Table:
             )
         if any(cells) and cells != columns:
             rows[line] = dict(itertools.zip_longest(names, cells[: len(names)], fillvalue=""))
+            refuse_too_large(len(rows), len(names))
     return Table(columns, rows)
+
+
+def refuse_too_large(rows: int, columns: int) -> None:
+    if rows > MAX_ROWS:
+        raise BadInput(TOO_MANY_ROWS)
+    if rows * columns > MAX_CELLS:
+        raise BadInput(f"it has more than {MAX_CELLS:,} cells")
 
 
 def from_workbook(path: Path, needed: Collection[str], sheet: str | None) -> Table:
@@ -167,7 +218,7 @@ def as_text(cell: object) -> str:
 
 
 def json_records(text: str) -> Iterator[tuple[int, dict[str, object]]]:
-    for line, raw in enumerate(text.split("\n"), 1):
+    for line, raw in enumerate(io.StringIO(text), 1):
         try:
             record = json.loads(raw.strip() or "{}", parse_float=str)
         except (ValueError, RecursionError):
@@ -181,14 +232,25 @@ def parquet_records(path: Path) -> Iterable[tuple[int, dict[str, object]]]:
     import polars
 
     try:
-        return enumerate(polars.read_parquet(path.read_bytes()).iter_rows(named=True), 1)
+        frame = polars.read_parquet(path.read_bytes(), n_rows=MAX_ROWS + 1)
+        refuse_too_large(*frame.shape)
+        return enumerate(frame.iter_rows(named=True), 1)
     except polars.exceptions.PolarsError as error:
         raise BadInput(f"it cannot be read as Parquet ({str(error)[:200]})") from None
 
 
 def from_records(records: Iterable[tuple[int, dict[str, object]]]) -> Table:
-    found = {line: record for line, record in records if record}
-    names = {key: column_name(key) for key in dict.fromkeys(itertools.chain(*found.values()))}
+    found, keys = {}, dict[str, object]()
+    for line, record in records:
+        if record:
+            found[line] = record
+            keys |= record
+        if len(keys) > MAX_COLUMNS:
+            raise BadInput(
+                f"by line {line}, its rows have more than {MAX_COLUMNS:,} different keys"
+            )
+        refuse_too_large(len(found), len(keys))
+    names = {key: column_name(key) for key in keys}
     rows = {
         line: {name: as_text(record.get(key)).strip() for key, name in names.items()}
         for line, record in found.items()

@@ -31,4 +31,9 @@ SELECT
     settlements."at" - reservations."at" AS duration_s
 FROM landed.reservations
 JOIN landed.lineages USING (run_id)
-LEFT JOIN landed.settlements USING (call_id)
+-- `plasticity settle` gives a call whose charge was unknown a second settlement.
+LEFT JOIN (
+    FROM landed.settlements
+    WHERE cost_usd IS NOT NULL
+        OR call_id NOT IN (SELECT call_id FROM landed.settlements WHERE cost_usd IS NOT NULL)
+) AS settlements USING (call_id)

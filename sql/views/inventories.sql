@@ -4,6 +4,7 @@ WITH files AS (
     FROM landed.inventories
 )
 
-SELECT run_id, lineages.game, files.checkpoint, files.file.path, files.file.content
+SELECT run_id, lineages.game, files.checkpoint, files.file.path, files.file.content,
+    from_base64(files.file.base64) AS bytes
 FROM files
 JOIN landed.lineages USING (run_id)

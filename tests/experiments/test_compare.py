@@ -194,3 +194,24 @@ def test_tasks_are_compared_with_an_outside_agent(tmp_path):
     )
     result = compared(study, "none", "CLAUDE.md")
     assert (result["verdict"], result["a_score"], result["b_score"]) == ("better", 0, 100)
+
+
+def test_a_folder_that_holds_something_else_says_what(study, tmp_path):
+    compared(study, "a.md", "b.md", "--max-pairs", 4)
+    assert (
+        "holds a comparison of a.md and b.md"
+        in cli_here("run", study, "--out", tmp_path / "ab", status=2).stderr
+    )
+
+
+def test_the_example_learner_runs_on_the_scripted_model(tmp_path, request):
+    kind = f"{request.config.rootpath}/examples/learner/lessons.py:Lessons"
+    study = ticket_study(tmp_path, None, 30, {"train": 3, "id": 4}, learner={"kind": kind})
+    assert run(study, tmp_path / "out", INLINE).state == "done"
+    assert (
+        value(
+            tmp_path / "out",
+            "SELECT count(*) FROM calls WHERE phase = 'reflect' AND status = 'answered'",
+        )
+        == 2
+    )

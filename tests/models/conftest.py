@@ -1,13 +1,12 @@
 from contextlib import ExitStack
 
 import pytest
-import tenacity
 
 from plasticity.config.prices import Price, Tariff
 from plasticity.config.settings import ModelSettings
 from plasticity.core.records import Account, Settlement, UserMessage
 from plasticity.core.terms import Purpose
-from plasticity.models import client
+from plasticity.models import client, outage
 from plasticity.models.api import Request
 from plasticity.play.builtin_actor import TOOLS
 from plasticity.storage import ledger
@@ -35,11 +34,12 @@ class Caller:
 
 @pytest.fixture
 def connect(tmp_path, provider, monkeypatch):
-    monkeypatch.setattr(client, "BACKOFF", tenacity.wait_none())
+    monkeypatch.setattr(outage, "FIRST_PAUSE_S", 0.001)
     with ExitStack() as stack:
 
         def make(budget=100, **settings):
-            model = ModelSettings(**{"name": "acme/fake", "base_url": provider.url} | settings)
+            usual = {"name": "acme/fake", "base_url": provider.url, "outage_wait_s": 0}
+            model = ModelSettings(**usual | settings)
             book = ledger.Ledger(tmp_path / "ledger.jsonl", budget)
             made = client.Client(
                 model, Tariff(price=Price(**PRICE), source="study"), book, StopSignal()

@@ -215,11 +215,6 @@ def test_the_worst_case_covers_every_pinned_provider(provider):
     assert worst == pytest.approx(1.001)
 
 
-def test_the_price_library_is_the_last_resort(provider):
-    tariff = prices.find_tariff(ModelSettings(name="claude-sonnet-5-5", base_url=provider.url), {})
-    assert (tariff.price.input, tariff.price.output) == (2, 10)
-
-
 @pytest.mark.parametrize("pricing", [None, {"prompt": "-1", "completion": "-1"}])
 def test_an_unknown_price_is_an_error(provider, pricing):
     provider.pages["/v1/models"] = {"data": [{"id": "acme/new-1", "pricing": pricing}]}

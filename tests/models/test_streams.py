@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from plasticity.config.settings import ModelSettings
 from plasticity.core.records import Usage
 from plasticity.models.client import APIS
 from plasticity.models.transport import Transport
@@ -17,7 +18,12 @@ from tests.support.wires import WIRES
 SAY = Say("Hi 😀", (("bash", '{"command": "ls é"}'),), "Hm")
 USAGE = Usage(input_tokens=100, cached_input_tokens=10, output_tokens=20)
 JUNK = st.sampled_from([None, -1, 1.5, 10**30, True, "", "x", "\ud800", [], [None], {}, {"a": 1}])
-TRANSPORTS = {api: Transport(APIS[api], "http://127.0.0.1:9", None, 10) for api in WIRES}
+TRANSPORTS = {
+    api: Transport(
+        APIS[api], ModelSettings(name="m", base_url="http://127.0.0.1:9", timeout_s=10), None
+    )
+    for api in WIRES
+}
 every_api = pytest.mark.parametrize("api", WIRES)
 
 

@@ -52,7 +52,7 @@ def in_turn(*answers):
 class Provider:
     def __init__(self, script=learner.respond):
         self.script = script
-        self.pages = {}
+        self.pages, self.paths = {}, []
         self.bodies, self.headers, self.prompts, self.times, self.charges = [], [], [], [], []
         self._server = Server(("127.0.0.1", 0), Handler)
         self._server.provider = self
@@ -85,6 +85,7 @@ class Handler(BaseHTTPRequestHandler):
             prompt = wire.read(body)
         except (AssertionError, ValueError):
             return self.send(Raw(400, {"error": {"message": "the history is invalid"}}))
+        provider.paths.append(self.path)
         provider.bodies.append(body)
         provider.headers.append(self.headers)
         provider.prompts.append(prompt)

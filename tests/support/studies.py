@@ -33,6 +33,7 @@ START = Checkpoint(RUN, 0)
 def table(url=None, **changes):
     """A tiny Hex study. A dictionary among the changes updates that table."""
     model = {"name": "acme/fake", "base_url": url, "price": PRICE, "max_output_tokens": 4000}
+    model["outage_wait_s"] = 0
     study = {
         "budget_usd": 10,
         "checkpoints": 1,

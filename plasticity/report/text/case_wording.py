@@ -29,9 +29,9 @@ def price_of_the_gain(lineage: LineageResult) -> str | None:
         figure(points / (cost or 1)) for points in (result.gain_points or 0, low, high)
     )
     reading = {
-        "learned": "That is a real gain on cases that it never saw.",
+        "learned": "That gain, on cases that it never saw, is unlikely to be luck.",
         "no_reliable_change": "That could be luck.",
-        "got_worse": "It really got worse.",
+        "got_worse": "It got worse, and that is unlikely to be luck.",
     }[result.verdict]
     if result.verdict == "no_reliable_change" and first == last:
         reading = "Nothing shows that the learning helped."
@@ -109,6 +109,13 @@ def costs(lineage: LineageResult) -> Iterator[str]:
 
 
 def tables(answers: Answers) -> Iterator[Table]:
+    """Yield the tables, without columns that are empty, as harm is if the cases give none."""
+    for title, header, body in full_tables(answers):
+        kept = [n for n in range(len(header)) if not body or any(row[n] for row in body)]
+        yield title, [header[n] for n in kept], [[row[n] for n in kept] for row in body]
+
+
+def full_tables(answers: Answers) -> Iterator[Table]:
     yield (
         "Each version",
         ["checkpoint", "score", "cases", "harm per 100", "tokens a case", "1,000 cases cost"],

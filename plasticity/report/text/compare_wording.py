@@ -53,14 +53,18 @@ def remarks(result: PairedResult) -> Iterator[str]:
             f" {change(result.cost_ratio, result.cost_ratio_interval)}."
         )
     if result.improved or result.regressed:
-        yield (
-            f"B did better on {counted(len(result.improved), 'item')} and worse on"
-            f" {len(result.regressed)}."
-        )
+        better, worse = len(result.improved), len(result.regressed)
+        same = result.pairs - result.faulted_pairs - better - worse
+        yield f"B did better on {counted(better, 'item')}, worse on {worse} and the same on {same}."
     if result.a_forfeits or result.b_forfeits:
         yield (
             f"B failed to finish {counted(result.b_forfeits, 'episode')} and A {result.a_forfeits}."
             " Each of those scored 0."
+        )
+    if result.truncated_replies:
+        yield (
+            f"The limit model.max_output_tokens cut off {result.truncated_replies} of the replies,"
+            " so the result may differ with a higher one."
         )
     if result.faulted_pairs:
         yield (
@@ -108,7 +112,10 @@ def markdown(result: PairedResult, closing: list[str]) -> str:
         *map(escaped, [headline(result), " ".join(remarks(result))]),
     ]
     for title, header, body in tables(result):
-        rows = [header, ["---"] * len(header), *([as_code(cell) for cell in row] for row in body)]
+        quoted = (
+            [cell if header[0] == "amount" else as_code(cell) for cell in row] for row in body
+        )
+        rows = [header, ["---"] * len(header), *quoted]
         table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
         parts.append(f"<details><summary>{title}</summary>\n\n{table}\n\n</details>")
     return "\n\n".join(filter(None, [*parts, *map(escaped, closing)])) + "\n"

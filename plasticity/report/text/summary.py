@@ -51,4 +51,10 @@ def paragraphs(found: StudyResults) -> Iterator[str]:
         yield f"Diagnosis of {diagnosis.run_id}: {next(rule_wording.diagnosis(diagnosis))}"
     for audit in found.audits:
         yield f"Audit of {audit.run_id}: {next(rule_wording.audit(audit, False))}"
-    yield "\n".join([wording.bill(found.money), wording.trouble(found), *wording.notes(found)])
+    yield "\n".join(
+        [
+            wording.bill(found.money) + wording.bill_parts(found),
+            wording.trouble(found),
+            *wording.notes(found),
+        ]
+    )

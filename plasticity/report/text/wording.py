@@ -33,6 +33,13 @@ ARMS = {
     "forced": "when told to use it",
     "fresh": "on fresh items",
 }
+BILL_PARTS = {
+    "learning": "learning",
+    "unused training": "training that no finished checkpoint has learned from",
+    "measuring": "measuring",
+    "judge": "the judge",
+    "other": "other experiments",
+}
 ONLY_FORFEITS = (
     "gained only because it stopped forfeiting. Nothing shows that it does better in the episodes"
     " that it finishes."
@@ -65,10 +72,15 @@ def bill(money: Money) -> str:
         text += f", of which {dollars(money.simulated_usd)} is simulated"
     if money.possibly_billed_usd:
         text += (
-            f". Possibly billed too: up to {dollars(money.possibly_billed_usd)}, "
+            f". Possibly billed too: up to {dollars(money.possibly_billed_usd, money.simulated)}, "
             "for calls whose charge has not come back"
         )
     return f"{text}."
+
+
+def bill_parts(found: StudyResults) -> str:
+    parts = (f"{dollars(usd)} for {BILL_PARTS[part]}" for part, usd in found.bill_parts.items())
+    return f" That is {', '.join(parts)}." if len(found.bill_parts) > 1 else ""
 
 
 def p_sat(result: Result) -> str:
@@ -336,8 +348,8 @@ def ablation(tested: Ablation) -> str:
 
 def trouble(found: StudyResults) -> str:
     return (
-        "Forfeits, scored 0: {forfeits}. Replies cut off at the token limit: {truncated_replies}. "
-        "Failed calls: {failed_calls}. Episodes left unscored by faults: {faulted_episodes}."
+        "Forfeits, scored 0: {forfeits}. Replies cut off at max_output_tokens: {truncated_replies}."
+        " Failed calls: {failed_calls}. Episodes left unscored by faults: {faulted_episodes}."
     ).format(**vars(found.trouble))
 
 

@@ -56,7 +56,7 @@ def remote(name: str) -> Callable[..., Any]:
         if name == "submit_action" and hasattr(builtins, "__reports_use__"):
             report_use()
         host = channel(os.getpid())
-        host.write(json.dumps({"name": name, "args": [*args, *named.values()]}).encode() + b"\n")
+        host.write(json.dumps({"name": name, "args": args, "named": named}).encode() + b"\n")
         host.flush()
         answer = json.loads(host.readline())
         if "error" in answer:

@@ -1,0 +1,40 @@
+"""The Prefect server is no single point of failure. Each test has a server of its own to kill."""
+
+import os
+import subprocess
+
+import pytest
+
+from plasticity.flows import server
+from plasticity.scripted import learner
+from tests.support.paired import ticket_study
+from tests.support.provider import Answer
+from tests.support.studies import COMMAND, cli, until, value
+
+pytestmark = pytest.mark.slow
+
+
+def test_a_killed_server_is_started_again_and_the_study_goes_on(tmp_path, provider, monkeypatch):
+    monkeypatch.setenv("PREFECT_HOME", str(tmp_path / "prefect"))
+    provider.script = lambda prompt: Answer(learner.respond(prompt), delay_s=0.3)
+    study = ticket_study(tmp_path, provider.url, 60, {"train": 6, "id": 12}, checkpoints=2)
+    # Nothing listens at this proxy, so any request that went through it would fail.
+    env = os.environ | {"HTTP_PROXY": "http://127.0.0.1:9", "no_proxy": "", "NO_PROXY": ""}
+    with subprocess.Popen(
+        [*COMMAND, "run", study, "--out", tmp_path / "out"],
+        stderr=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        text=True,
+        env=env,
+    ) as run:
+        try:
+            until(lambda: len(provider.charges) > 8, 200)
+            server.recorded().process().kill()
+            said = run.communicate(timeout=300)[1]
+        finally:
+            run.kill()
+            pruned = cli("ui", "--prune").stdout
+    assert run.returncode == 0, said
+    assert said.count("The Prefect server is not answering") == 1 and len(said) < 2000, said
+    assert value(tmp_path / "out", "SELECT count(*) FROM games") == len(provider.charges) == 54
+    assert "frees" in pruned and not list(tmp_path.glob("prefect/plasticity/prefect.db*"))
