@@ -17,7 +17,7 @@ from plasticity.runtime.options import RunOptions
 from plasticity.scripted.messages import Say
 from plasticity.storage import journal
 from tests.support.provider import Answer, Raw
-from tests.support.studies import episodes, table, value
+from tests.support.studies import episodes, files_in, run_loop, table, tickets, value
 
 FIRST_LEGAL = "grep -oP 'Legal actions: \\K\\w+' | tail -1"
 SDK = """
@@ -181,3 +181,31 @@ def test_hooks_and_servers_are_tried_before_they_are_kept(open_study, tmp_path, 
     practice = Practice(runtime.environment, runtime.policy, runtime.stop)
     errors = list(config_errors(practice, tmp_path / "edit", tmp_path / "no start"))
     assert error in errors[0] if error else not errors
+
+
+def test_a_refused_call_that_the_agent_handles_is_no_fault(open_study, provider, tmp_path):
+    script = """
+import json, os, urllib.error, urllib.request
+for model in ("acme/fake", "acme/other"):
+    messages = [{"role": "system", "content": "s"}, {"role": "user", "content": "u"}]
+    body = json.dumps({"model": model, "messages": messages})
+    url = f"http://127.0.0.1:{os.environ['GATEWAY_PORT']}/v1/chat/completions"
+    try:
+        urllib.request.urlopen(url, body.encode())
+    except urllib.error.HTTPError:
+        print("Billing")
+"""
+    files_in(tmp_path, {"agent/run.py": script})
+    provider.script = lambda _: Say("ok")
+    harness = {
+        "kind": "command",
+        "command": "python3 $AGENT/run.py",
+        "folder": str(tmp_path / "agent"),
+    }
+    runtime = open_study(
+        environment=tickets(tmp_path / "c.csv") | {"train": 3, "id": 3},
+        harness=harness,
+        checkpoints=0,
+    )
+    run_loop(runtime)
+    assert value(runtime.folder.root, "SELECT id_wins FROM checkpoints") == 1
