@@ -35,6 +35,7 @@ def flow_run_of(out):
     return json.loads((out / ".running/flow_run.json").read_bytes())["id"]
 
 
+@pytest.mark.slow
 def test_every_task_shows_in_prefect_and_the_key_shows_nowhere(run, provider, tmp_path):
     failures = [Raw(500, {"error": "oops canary-key-0000"})]
     provider.script = lambda prompt: failures.pop() if failures else learner.respond(prompt)

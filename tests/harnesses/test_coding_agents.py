@@ -92,21 +92,22 @@ def test_a_study_of_two_checkpoints(kind, provider, tmp_path):
     cli_here("report", out)
     cli_here("publish", out, "owner/name", "--dry-run", tmp_path / "hub", "--include-cases")
     assert "toolCall" in next((tmp_path / "hub").rglob("*_id_g01_*.jsonl")).read_text()
-    assert "outside agent" in cli("replay", out, status=2).stderr
+    assert "built-in reflector" in cli("replay", out, status=2).stderr
     cli_here("export", out, "--to", tmp_path / "mine")
     assert (tmp_path / "mine/.claude/skills/release/SKILL.md").exists()
     assert query(out, "FROM decisions WHERE list_contains(loaded, 'CLAUDE.md')")
 
 
 @pytest.mark.slow
-def test_a_sub_agent_is_metered_too(open_study, provider):
+@pytest.mark.parametrize("alias", ["haiku", "fable"])
+def test_a_sub_agent_is_metered_too(open_study, provider, alias):
     def script(prompt):
         if "SUBTASK" in prompt.said[0]:
             return shell(prompt, PLAY_OUT)
         return (
             Say("Waiting.")
             if prompt.said[1:]
-            else call("Agent", description="Play", prompt="SUBTASK", model="haiku")
+            else call("Agent", description="Play", prompt="SUBTASK", model=alias)
         )
 
     provider.script = script
@@ -116,3 +117,19 @@ def test_a_sub_agent_is_metered_too(open_study, provider):
     replies = [e for e in journal.read(runtime.folder.journal(episode)) if isinstance(e, Reply)]
     assert {c.name for reply in replies for c in reply.tool_calls} == {"Agent", "Bash"}
     assert sum(reply.bill.cost_usd for reply in replies) == pytest.approx(sum(provider.charges))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kind", "name", "effort", "thinking"),
+    [
+        ("claude-code", "claude-sonnet-5-5", "none", {"type": "disabled"}),
+        ("claude-code", "claude-sonnet-5-5", "low", {"type": "adaptive", "display": "summarized"}),
+        ("codex", "gpt-5.5", "low", None),
+    ],
+)
+def test_the_agents_under_real_model_names(open_study, provider, kind, name, effort, thinking):
+    provider.script = lambda prompt: shell(prompt, PLAY_OUT)
+    runtime = open_study(harness=harness(kind), model={"name": name}, actor={"effort": effort})
+    assert play_episode(runtime, episodes(runtime, Split.ID)[0]).end_reason == "finished"
+    assert (provider.bodies[0]["model"], provider.bodies[0].get("thinking")) == (name, thinking)
