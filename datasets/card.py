@@ -14,7 +14,7 @@ from plasticity.config.settings import CONDITION_TABLES
 from plasticity.datasets.privacy import Scrubber
 from plasticity.datasets.traces import FOLDER_FILES
 from plasticity.report import charts, page
-from plasticity.report.text import wording
+from plasticity.report.text import case_wording, compare_wording, wording
 from plasticity.results.runs import Run
 from plasticity.results.study import read_results
 from plasticity.store.tables import SQL, Database, Row, column_types
@@ -36,7 +36,7 @@ def write(
     scrubber: Scrubber,
 ) -> None:
     found = read_results(db, MOST_BOOTSTRAPS)
-    runs = [lineage.run for lineage in found.lineages]
+    runs = found.runs
     games, panels = {run.game for run in runs}, page.by_condition(found)
     if panels:
         # Text in a picture cannot be scanned later.
@@ -51,6 +51,12 @@ def write(
         found=found,
         runs=runs,
         wording=wording,
+        headlines=[
+            *map(compare_wording.headline, found.compared),
+            *map(case_wording.final_test, reversed(found.final_tests)),
+            *wording.headlines(found),
+            *wording.never_changed(found),
+        ],
         dollars=dollars,
         board_games=games & BOARD_GAMES,
         beyond_the_paper=sorted(games - BOARD_GAMES - {"nethack"}),

@@ -104,7 +104,7 @@ def scores_png(panels: Mapping[str, Sequence[Series]], simulated: bool) -> bytes
             figure.subplots(1, len(panels), squeeze=False)[0], panels.items(), strict=True
         ):
             draw_scores(axes, series, simulated)
-            axes.set_ylabel(f"{title}: held-out score, points")
+            axes.set_ylabel(f"{title}: score on unseen items, points")
         image = io.BytesIO()
         figure.savefig(image, format="png", dpi=130, metadata={"Software": None})
         return image.getvalue()

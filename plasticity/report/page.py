@@ -86,7 +86,7 @@ def write(db: Database, found: StudyResults, path: Path, notes: Sequence[str] = 
             simulated,
         ),
         phases=phases,
-        money_chart=phases
+        money_chart=found.money.billed_usd
         and charts.money({name: spend.billed_usd for name, spend in phases.items()}, simulated),
         episodes=episodes.episodes(db, runs),
         total_episodes=len(db.table("games")),

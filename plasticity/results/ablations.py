@@ -9,6 +9,7 @@ from plasticity.results.scores import (
     difference,
     estimate_of,
     fixed_size_difference,
+    paired_results,
 )
 from plasticity.storage.comparisons import PairedResult
 from plasticity.store.tables import Database, fetch
@@ -28,7 +29,7 @@ class Ablation:
 
 
 def ablations(db: Database) -> list[Ablation]:
-    tests = [t for t in fetch(db, PairedResult, "paired_results") if t.kind == "ablation"]
+    tests = [t for t in paired_results(db) if t.kind == "ablation"]
     scored = grouped(fetch(db, ItemScore, "ablation_scores"), lambda g: (g.run_id, g.checkpoint))
     return [
         ablation(games, {(t.b, t.a): t for t in tests if (t.run_id, t.checkpoint) == key})

@@ -11,6 +11,7 @@ from plasticity.results.scores import (
     difference,
     estimate_of,
     fixed_size_difference,
+    paired_results,
 )
 from plasticity.storage.comparisons import PairedResult
 from plasticity.store.tables import Database, fetch
@@ -44,11 +45,7 @@ class FinalTest:
 
 def final_tests(db: Database) -> list[FinalTest]:
     attempts = grouped(fetch(db, SealedScore, "sealed_scores"), lambda g: (g.study, g.attempt))
-    saved = {
-        (t.run_id, t.attempt): t
-        for t in fetch(db, PairedResult, "paired_results")
-        if t.kind == "final"
-    }
+    saved = {(t.run_id, t.attempt): t for t in paired_results(db) if t.kind == "final"}
     latest = dict(attempts.keys())
     return [
         final_test(games, saved.get((games[0].run_id, attempt)), latest[study])

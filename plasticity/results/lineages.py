@@ -100,12 +100,16 @@ def tested(
     of_the_curve: Result, test: PairedResult | None, last: CheckpointScores | None
 ) -> Result:
     """Replace the curve's verdict with that of the paired test. Until it ends, there is none."""
+    # The curve lacks the last checkpoint, so a fit to it would not describe the same gain.
+    result = Result(of_the_curve.run_id, collapses=of_the_curve.collapses)
     if not (test and last):
-        return Result(of_the_curve.run_id, collapses=of_the_curve.collapses)
+        return result
+    if cost := last.learning_cost_usd:
+        result = replace(result, average_plasticity=1000 * (test.difference_points or 0) / cost)
     count = test.pairs - test.faulted_pairs
     a, b = (round(count * (score or 0) / 100, 9) for score in (test.a_score, test.b_score))
     return with_gain(
-        replace(of_the_curve, ends_low=False, items_repeat=False),
+        result,
         estimate_of(test),
         Observed(a, count, b, count) if count else None,
         last.learning_cost_usd,

@@ -5,13 +5,16 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from statistics import fmean
 
+from pydantic import ValidationError
+
 from plasticity.analysis import paired_test
 from plasticity.analysis.curve import Curve, floats, from_rows
 from plasticity.analysis.paired import Estimate, Scores
 from plasticity.analysis.verdict import Interval, Plays
+from plasticity.core.errors import BadInput
 from plasticity.storage.comparisons import PairedResult
 from plasticity.store.loader import curve_rows
-from plasticity.store.tables import Database
+from plasticity.store.tables import Database, read_sql, rows
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,20 @@ class Difference:
 def difference(first: str, second: str, estimate: Estimate, items: int) -> Difference:
     interval = (100 * float(estimate.low), 100 * float(estimate.high))
     return Difference(first, second, 100 * estimate.value, interval, estimate.p_value, items)
+
+
+def paired_results(db: Database) -> list[PairedResult]:
+    """Read every paired test. A column that an older folder or an import lacks is defaulted."""
+    found = rows(db, read_sql("queries/paired_results"))
+    try:
+        return [
+            PairedResult.model_validate({k: v for k, v in row.items() if v is not None})
+            for row in found
+        ]
+    except ValidationError as error:
+        raise BadInput(
+            f"The view comparisons has a row that cannot be read: {error.errors()[0]['loc']}."
+        ) from None
 
 
 def estimate_of(test: PairedResult) -> Estimate:

@@ -13,7 +13,7 @@ from plasticity.results.diagnosis import Diagnosis, diagnoses
 from plasticity.results.final_tests import FinalTest, final_tests
 from plasticity.results.lineages import Ends, LineageResult, lineage_result
 from plasticity.results.runs import Money, Run, Spend
-from plasticity.results.scores import ItemScore, by_item, curves
+from plasticity.results.scores import ItemScore, by_item, curves, paired_results
 from plasticity.storage.comparisons import PairedResult
 from plasticity.store.tables import Database, fetch, fetch_values
 from plasticity.util.grouping import grouped
@@ -66,7 +66,7 @@ def read_results(db: Database, most_bootstraps: int = MOST_BOOTSTRAPS) -> StudyR
     runs, points = fetch(db, Run, "runs"), curves(db)
     games = grouped(fetch(db, ItemScore, "curve_scores"), lambda game: game.run_id)
     bootstrap = len(runs) <= most_bootstraps
-    tests = fetch(db, PairedResult, "paired_results")
+    tests = paired_results(db)
     ends = Ends(db, tests)
     lineages = [
         lineage_result(db, run, points.get(run.run_id), games[run.run_id], ends, bootstrap)

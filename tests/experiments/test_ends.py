@@ -107,6 +107,17 @@ def test_lineages_share_their_start_and_get_one_verdict(tmp_path, provider):
     assert comparison["gain"]["interval"][0] > 0
 
 
+def test_the_verdict_survives_publishing_and_importing(tmp_path, provider):
+    ends(tmp_path, provider.url, environment={"id": 9}, checkpoints=1)
+    cli_here(
+        "publish", tmp_path / "out", "owner/name", "--dry-run", tmp_path / "hub", "--include-cases"
+    )
+    cli_here("import", tmp_path / "hub", "--out", tmp_path / "again")
+    first, second = (reported(tmp_path / name)["runs"][0] for name in ("out", "again"))
+    assert first["verdict"] == "learned"
+    assert all(first[key] == second[key] for key in ("verdict", "gain_interval", "observed"))
+
+
 def test_too_few_held_out_cases_are_refused_before_training(tmp_path, provider):
     with raises("too_few_items"):
         ends(tmp_path, provider.url, environment={"id": 2})
