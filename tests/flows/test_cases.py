@@ -28,7 +28,7 @@ def test_the_helpdesk_example_from_spreadsheet_to_export(tmp_path, request):
     proposed = cli_here("init", "cases", "--from", example / "tickets.csv", cwd=tmp_path).stdout
     assert 'label = "team"' in proposed and "400 cases: 160 train, 160 id, 80 final" in proposed
     cli("run", example / "study.toml", "--out", out)
-    assert "That is a real gain" in cli_here("report", out).stdout
+    assert "unlikely to be luck" in cli_here("report", out).stdout
     assert "model-labelled" in cli("diagnose", out, "--judge", "--checkpoint", 1).stdout
     assert "so it is confirmed" in cli("final", out).stdout
     assert value(out, "SELECT count(*) FROM games WHERE split = 'final'") == 160
