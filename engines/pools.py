@@ -59,11 +59,11 @@ class FiniteEnvironment(Environment):
         ),
     )
     held_out: Literal["fresh", "fixed"] = "fixed"
-    revision: Literal[1, 2] = Field(
-        2,
+    revision: Literal[1, 2, 3] = Field(
+        3,
         description=(
-            "The version of the rules for reading, dividing and scoring items. [Folders written"
-            " by version 0.1](guides/weekly.md#older-folders) keep revision 1."
+            "The version of the rules for reading and dividing items, and for building the prompt."
+            " [An older folder](guides/weekly.md#older-folders) keeps the one that it began with."
         ),
     )
 

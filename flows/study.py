@@ -4,7 +4,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from prefect import flow, get_client, tags
+from prefect import flow, get_client, get_run_logger, tags
 from prefect.client.schemas.filters import DeploymentFilter, FlowRunFilter
 from prefect.exceptions import Pause
 from prefect.runtime import deployment, flow_run
@@ -13,6 +13,7 @@ from prefect.states import Completed
 from plasticity.config.source import load_study
 from plasticity.core.errors import PlasticityError
 from plasticity.core.user_code import name_in
+from plasticity.experiments.rescoring import keep_to_one_scorer
 from plasticity.experiments.study import run_study
 from plasticity.flows import abandoned
 from plasticity.flows.executor import PrefectExecutor, outcome_of
@@ -62,6 +63,7 @@ def study_flow(study: str, out: str, no_sandbox: bool = False) -> Any:
 def run_opened(runtime: Runtime, prints: bool) -> Any:
     def work() -> None:
         with runtime.stop.on_error(), tags(runtime.study.slug, name_in(runtime.environment.kind)):
+            keep_to_one_scorer(runtime, get_run_logger().info)
             run_study(Player(runtime, PrefectExecutor(runtime)))
 
     return supervised(runtime, work, list(runtime.study.runs()), prints)

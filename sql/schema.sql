@@ -68,6 +68,9 @@ CREATE TABLE landed.episodes (
     score DOUBLE,
     winner VARCHAR,
     feedback VARCHAR,
+    answer VARCHAR,
+    answer_form VARCHAR,
+    note VARCHAR,
     fields STRUCT(name VARCHAR, correct BOOLEAN)[],
     patch VARCHAR,
     changed_test_setup VARCHAR[],
@@ -310,7 +313,8 @@ CREATE TABLE landed.comparisons (
     )[],
     regressed STRUCT(
         item_id VARCHAR, name VARCHAR, text VARCHAR, a DOUBLE, b DOUBLE, a_answer VARCHAR, b_answer VARCHAR
-    )[]
+    )[],
+    nothing_scored BOOLEAN
 );
 
 -- One row a rule of a compliance audit.

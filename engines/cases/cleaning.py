@@ -91,3 +91,13 @@ def review_spellings(merged: list[list[str]], has_chosen: bool) -> Iterator[str]
             f"Labels that differ only in letter case or spacing count as one: {listed}. If letter"
             " case matters, set environment.case_sensitive = true."
         )
+
+
+def review_zeros(rows: Rows) -> Iterator[str]:
+    labels = [row["label"] for row in rows.values()]
+    padded = next((label for label in labels if re.fullmatch(r"0\d+", label)), None)
+    if padded and all(map(str.isdecimal, labels)):
+        yield (
+            f"The label {padded} is compared as a code, so the answer {padded.lstrip('0') or 0} is"
+            ' wrong. If it is a number, set environment.scorer = "number".'
+        )

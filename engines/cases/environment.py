@@ -1,26 +1,32 @@
 """Cases as an environment: one input, one answer."""
 
 import codecs
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
+import regex
 from pydantic import Field, PrivateAttr, field_validator, model_validator
 
 from plasticity.core.data_copy import DataCopy, DataVersion
-from plasticity.core.environment import Game, Limits
+from plasticity.core.environment import ChatPrompt, Game, Limits, StartingPrompts
 from plasticity.core.errors import BadInput
 from plasticity.core.records import Item
 from plasticity.core.terms import Split
 from plasticity.engines import division
-from plasticity.engines.cases import fields, reading, scorers, versions
+from plasticity.engines.cases import answer_form, placeholders, reading, scorers, versions
+from plasticity.engines.cases.choices import USUAL_COLUMNS, LabelForm
 from plasticity.engines.cases.cleaning import plain
 from plasticity.engines.cases.game import CaseGame
+from plasticity.engines.cases.grading import RULES_VERSION, Grader
+from plasticity.engines.cases.labels import ListMeaning
 from plasticity.engines.division import Case, Division
 from plasticity.engines.pools import FiniteEnvironment
 from plasticity.util.files import digest
+from plasticity.util.spreadsheet import column_name
 
 INSTRUCTIONS = """\
 # Cases
@@ -36,6 +42,7 @@ with no reasons. You can usually answer at once.
 
 USUAL_TASK = "Give the right answer for the case in the user's message."
 ANSWER_ONLY = "Reply with the answer alone, and no other words."
+CHOOSE_ONE = "Answer with one of the known answers."
 
 FEEDBACK_GUIDE = """\
 A case's record has its text and right answer under `case`, and the actor's answer under `moves`. \
@@ -44,6 +51,7 @@ Where `harm` is given, it is what a mistake on that case costs."""
 TEMPLATE = """\
 # task = "Say which team should handle the ticket."    # what the agent is asked to do
 # scorer = "label"      # or number, pattern, function or judge
+# answer = "auto"       # find the answer in each reply; "exact" grades the whole reply
 # The cases are divided for you. To choose the sizes yourself:
 # train = 40            # cases that each round of learning sees
 # id = 100              # held-out cases, on which the result is measured
@@ -70,6 +78,29 @@ class Cases(FiniteEnvironment):
         description=(
             "The column that holds the right answer, or [a list of such"
             " columns](guides/spreadsheets.md#several-fields)."
+        ),
+    )
+    label_list: ListMeaning | None = Field(
+        None,
+        description=(
+            "What a label that is a list means: `any` of its entries is right, or the answer must"
+            " name `all` of them, or all of them `in_order`. Default: `any` if the entries are"
+            " plainly alternatives, and otherwise you are asked"
+        ),
+    )
+    choices: str | Annotated[list[str], Field(min_length=2)] | None = Field(
+        None,
+        description=(
+            "The column that holds each case's [list of"
+            " choices](guides/spreadsheets.md#multiple-choice), or one column for each choice."
+            " Default: a column of lists called `choices` or `options`"
+        ),
+    )
+    choice_labels: LabelForm | None = Field(
+        None,
+        description=(
+            "How a label names a choice: by its letter, by its text, or by its number counted from"
+            " 0 or from 1. Default: the way that fits every row"
         ),
     )
     encoding: str = Field(
@@ -114,10 +145,30 @@ class Cases(FiniteEnvironment):
         description="The categories that are kept out of training, for a separate and harder test.",
     )
     task: str = Field("", description="A sentence that tells the agent what to do with a case.")
+    list_labels: bool | None = Field(
+        None,
+        description=(
+            "Whether the list of labels is [added to the"
+            " prompt](guides/spreadsheets.md#what-the-model-is-sent) of an actor with no tools."
+            " Default: only if the starting prompt does not name them all"
+        ),
+    )
+    fill_placeholders: bool = Field(
+        True,
+        description="Whether `{{column}}` in the prompt is filled in from the case's row.",
+    )
+    answer: str = Field(
+        "auto",
+        description=(
+            '[The part of a reply that is graded](guides/scoring.md). `"auto"` finds the final'
+            ' answer, and `"exact"` takes the whole reply apart from its thinking. Any other text'
+            " is a regular expression, whose last match's first group is the answer."
+        ),
+    )
     scorer: Literal["label", "number", "pattern", "function", "judge"] = Field(
         "label",
         description=(
-            "[The rule that decides whether an answer is right](guides/spreadsheets.md#scorers)."
+            "[The rule that decides whether an answer is right](guides/scoring.md#scorers)."
         ),
     )
     tolerance: float = Field(
@@ -132,7 +183,18 @@ class Cases(FiniteEnvironment):
         None, description='With `scorer = "function"`, the Python file that defines `score`.'
     )
     rubric: str = Field(
-        "", description='With `scorer = "judge"`, more instructions for the judge model.'
+        "",
+        description=(
+            'With `scorer = "judge"`, more instructions for the judge model. If the file has no'
+            " label column, the judge grades by these alone."
+        ),
+    )
+    low_scores_expected: bool = Field(
+        False,
+        description=(
+            "Whether the cases are so hard that a test should go on although [both sides score"
+            " almost nothing](guides/scoring.md#when-replies-hold-no-answer)."
+        ),
     )
 
     traits = replace(
@@ -145,7 +207,26 @@ class Cases(FiniteEnvironment):
         paths=("file", "function"),
     )
 
+    scoring_keys = (
+        *("scorer", "answer", "tolerance", "rubric", "case_sensitive", "low_scores_expected"),
+        *("label", "label_list", "choice_labels"),
+    )
+
     _copy: DataCopy | None = PrivateAttr(None)
+    _prompts: StartingPrompts = PrivateAttr(StartingPrompts())
+
+    @field_validator("answer")
+    @classmethod
+    def _has_a_group(cls, pattern: str) -> str:
+        try:
+            if pattern in ("auto", "exact") or regex.compile(pattern).groups:
+                return pattern
+        except (regex.error, RecursionError, OverflowError) as error:
+            raise ValueError(f"is not a regular expression ({error})") from None
+        raise ValueError(
+            'should be "auto", "exact", or a regular expression with the answer in parentheses,'
+            " such as 'Team: (.*)'"
+        )
 
     @field_validator("encoding")
     @classmethod
@@ -163,6 +244,8 @@ class Cases(FiniteEnvironment):
                 raise ValueError(f'{key} needs scorer = "{scorer}"')
         if len(names(self.label)) > 1 and self.scorer in ("number", "pattern"):
             raise ValueError(f'scorer = "{self.scorer}" needs a single column as the label')
+        if self.label_list in ("all", "in_order") and self.scorer != "label":
+            raise ValueError(f'label_list = "{self.label_list}" needs scorer = "label"')
         if self.scorer == "function" and not self.function:
             raise ValueError('scorer = "function" needs function = "FILE.py"')
         return self
@@ -175,6 +258,7 @@ class Cases(FiniteEnvironment):
         optional = {"id": self.id_column} | {
             key: getattr(self, key) for key in ("category", "split", "group", "harm")
         }
+        templates = self._prompts.templates if self.revision > 2 and self.fill_placeholders else ()
         source = reading.Source(
             path=Path(self.file),
             sheet=self.sheet,
@@ -186,7 +270,12 @@ class Cases(FiniteEnvironment):
             encoding=self.encoding,
             fill_down=None if self.fill_down is None else tuple(self.fill_down),
             case_sensitive=self.case_sensitive,
-            as_at_first=self.revision == 1,
+            choices=None if self.choices is None else tuple(filter(None, names(self.choices))),
+            choice_labels=self.choice_labels,
+            label_list=self.label_list,
+            placeholders=placeholders.named_in([self.task, *templates]) if templates else (),
+            has_rubric=bool(self.rubric),
+            revision=self.revision,
         )
         return reading.load(source)
 
@@ -200,23 +289,44 @@ class Cases(FiniteEnvironment):
         other._copy = copy
         return other
 
-    def copy_in_use(self) -> DataCopy | None:
-        return self._copy
+    def with_prompts(self, prompts: StartingPrompts) -> Self:
+        other = self.model_validate(self.model_dump())
+        other._prompts = prompts
+        return other
 
     def next_version(self, seed: int, copy: DataCopy) -> DataVersion | None:
         loaded = self.loaded
+        form = {"answer_form": self._answer_form, "adds_answer_form": self._adds_answer_form}
         if not copy.exists():
             whole = replace(loaded, notes=[*loaded.notes, *self._moved_cases(seed)])
-            return versions.version_of(loaded.cases, self.pools(seed), whole, self.fingerprint())
+            first = versions.version_of(loaded.cases, self.pools(seed), whole, self.fingerprint())
+            return first.model_copy(update=form)
         is_exact = self.scorer == "pattern" or bool(self.case_sensitive)
-        spelling = str if is_exact else plain
-        new, corrections = versions.added(loaded.cases, copy, Path(self.file).name, spelling)
-        if not (new or corrections):
+        spelling, last = str if is_exact else plain, copy.versions[-1]
+        new, corrected = versions.changes(loaded.cases, copy, Path(self.file).name, spelling)
+        has_same_answers = set(map(spelling, last.classes)) == set(map(spelling, loaded.classes))
+        if (
+            not (new or corrected)
+            and has_same_answers
+            and last.fields.keys() == loaded.fields.keys()
+        ):
             return None
+        # A new scorer must not add a list to the prompt or take one away, as scores could change.
+        if bool(told := self.on_copy(copy)._answer_form) != bool(self._answer_form):
+            form["answer_form"] = told
+        form["adds_answer_form"] = last.adds_answer_form or self._adds_answer_form
         earlier = versions.pools_of(copy.versions)
         pools = division.divide(new, seed, {}, self._identity_of, earlier).pools
         version = versions.version_of(new, pools, loaded, self.fingerprint())
-        return version.model_copy(update={"corrections": corrections})
+        return version.model_copy(update=form | {"corrected": corrected})
+
+    def corrected(self, item: Item) -> Item:
+        data = self._corrections.get(str(item.data.get("id")))
+        return item.model_copy(update={"data": data}) if data else item
+
+    @cached_property
+    def _corrections(self) -> versions.Corrections:
+        return versions.corrections(self._copy.versions if self._copy else [])
 
     def _division(self, seed: int) -> Division:
         if self._copy and seed not in self._divisions:
@@ -238,8 +348,10 @@ class Cases(FiniteEnvironment):
         return self._copy.versions[0].fingerprint if self._copy else super().fingerprint()
 
     def known_answers(self) -> list[str]:
-        least = RARE_BELOW if self.revision == 1 else 0
-        return sorted(name for name, count in self.loaded.classes.items() if count >= least)
+        return sorted(self.loaded.classes)
+
+    def has_free_answers(self) -> bool:
+        return self._grader.has_free_answers
 
     def accepts_plain_replies(self) -> bool:
         return self.revision > 1
@@ -248,7 +360,59 @@ class Cases(FiniteEnvironment):
         return INSTRUCTIONS.format(task=self._with_answers(self.task))
 
     def chat_instructions(self) -> str:
-        return f"{self._with_answers(self.task or USUAL_TASK)}\n\n{ANSWER_ONLY}"
+        rules = self._with_answers(self.task or USUAL_TASK)
+        return f"{rules}\n\n{ANSWER_ONLY}" if self.revision < 3 else rules
+
+    def chat_prompt(self, instructions: Sequence[str]) -> ChatPrompt:
+        if self.revision < 3:
+            return super().chat_prompt(instructions)
+        form = self._answer_form if self._adds_answer_form else ""
+        if form.startswith(answer_form.HEADING):
+            form = f"{CHOOSE_ONE}\n\n{form}"
+        parts = [self.task, form, *instructions]
+        question = next(filter(self._holds_the_case, parts), None)
+        return ChatPrompt("\n\n".join(p for p in parts if p and p is not question), question)
+
+    def _holds_the_case(self, prompt: str) -> bool:
+        first: dict[str, Any] = self.cases()[0].data
+        named = set(placeholders.named_in([prompt])).intersection(first.get("columns", ()))
+        needed = {*map(column_name, names(self.input))}
+        if "choices" in first:
+            offered = names(self.choices or []) or named.intersection(USUAL_COLUMNS)
+            needed |= {*map(column_name, offered)} or {"choices"}
+        return named >= needed and "messages" not in first
+
+    def prompt_notice(self) -> str | None:
+        if (
+            self.revision < 3
+            or self.list_labels
+            or not (self._answer_form and self._adds_answer_form)
+        ):
+            return None
+        what = "fields" if self.loaded.fields else "labels"
+        return (
+            f"The starting prompt does not name all the {what}, so a list of them is added to the"
+            " prompt of both sides. To leave it out, set environment.list_labels = false."
+        )
+
+    @cached_property
+    def _answer_form(self) -> str:
+        if self._copy and (kept := self._copy.versions[-1].answer_form) is not None:
+            return kept
+        return answer_form.described(self.loaded, RARE_BELOW if self.revision == 1 else 0)
+
+    @cached_property
+    def _adds_answer_form(self) -> bool:
+        if self.list_labels is not None:
+            return self.list_labels
+        if self._copy:
+            return self._copy.versions[-1].adds_answer_form
+        turns = self.start(Item(id="", data=self.cases()[0].data)).conversation()
+        given = [self.task, *(turn["content"] for turn in turns if turn["role"] == "system")]
+        return not all(
+            answer_form.is_named_by("\n".join([prompt, *given]), self.loaded)
+            for prompt in self._prompts.baselines
+        )
 
     def identity(self, item: Item) -> str:
         # Row numbers and ids change when a file is sorted or grows, and a case's text does not.
@@ -259,29 +423,28 @@ class Cases(FiniteEnvironment):
         return plain(str(case.data["input"]))
 
     def right_answer(self, item: Item) -> str | None:
-        # A pattern describes the right answers, and is not itself one.
-        return None if self.scorer == "pattern" else str(item.data["label"])
+        # A pattern or an assertion describes the right answers, and is not itself one.
+        is_described = self.scorer == "pattern" or "checks" in item.data
+        return None if is_described else str(item.data["label"]) or None
 
     def _with_answers(self, task: str) -> str:
-        form = ""
-        if classes := self.known_answers():
-            form = "Known answers:\n" + "\n".join(f"- {name}" for name in classes)
-        elif self.loaded.fields:
-            form = fields.instructions(self.loaded.fields)
-        elif self.scorer == "number":
-            form = "The answer is one number."
+        form = self._answer_form or ("The answer is one number." if self.scorer == "number" else "")
         return "\n\n".join(filter(None, [task, form]))
 
+    @cached_property
+    def _grader(self) -> Grader:
+        return Grader(self)
+
     def start(self, item: Item) -> Game:
-        return CaseGame(self, item.data)
+        return CaseGame(self._grader, item.data)
 
     def practice(self) -> Game:
-        return CaseGame(self, {"input": "This is a practice case.", "label": ""})
+        return CaseGame(self._grader, {"input": "This is a practice case.", "label": ""})
 
     def check(self) -> None:
+        first = self.cases()[0].data
         if self.function:
             # A function that fails on a right answer is found before any call is paid for.
-            first = self.cases()[0].data
             scorers.function_outcome(
                 self.function, *(str(first[k]) for k in ("label", "label", "input"))
             )
@@ -298,10 +461,18 @@ class Cases(FiniteEnvironment):
             )
         return [*warnings, *super().review(seed)]
 
+    def file_warnings(self) -> list[str]:
+        return list(self.loaded.notes)
+
     def scorer_fingerprint(self) -> str:
         # The file may have been saved again with other line ends.
         code = Path(self.function).read_bytes().splitlines() if self.function else []
-        return digest([("", b"\n".join(code))]) if code else ""
+        settings = self.model_dump(include=set(self.scoring_keys))
+        labels = [self._corrections, sorted(self.loaded.classes), self.loaded.fields]
+        return digest([("", b"\n".join(code))], json.dumps([RULES_VERSION, settings, labels]))
+
+    def expects_low_scores(self) -> bool:
+        return self.low_scores_expected
 
     def files(self) -> list[Path]:
         return [Path(self.file)]

@@ -9,6 +9,7 @@ from typing import Any
 from plasticity.core.errors import BadInput
 from plasticity.core.records import Outcome
 from plasticity.engines.cases.cleaning import Rows, plain
+from plasticity.engines.cases.statements import json_object, undecorated
 from plasticity.util.spreadsheet import as_text, column_name
 
 MOST_FIELDS, MOST_VALUES = 100, 200
@@ -16,14 +17,6 @@ MOST_FIELDS, MOST_VALUES = 100, 200
 CASES_FOR_EACH_VALUE = 5
 # Each field's known values. The list is empty if its values are free text.
 Known = dict[str, list[str]]
-
-
-def parsed(text: str) -> dict[str, Any] | None:
-    try:
-        found = json.loads(text)
-    except (ValueError, RecursionError):
-        return None
-    return found if isinstance(found, dict) else None
 
 
 def values(value: Any) -> list[str]:
@@ -38,7 +31,7 @@ def standardise(rows: Rows) -> Known:
     seen: dict[str, Counter[str]] = defaultdict(Counter)
     quoted: Counter[str] = Counter()
     for line, row in rows.items():
-        if (label := parsed(row["label"])) is None:
+        if (label := json_object(row["label"])) is None:
             raise BadInput(f"line {line}: the label is not a JSON object, as the first one is")
         for name, value in label.items():
             seen[name].update(values(value))
@@ -67,22 +60,32 @@ def instructions(known: Mapping[str, Sequence[str]]) -> str:
     return "\n".join([opening, *lines])
 
 
+def given_in(answer: str, known: Known) -> dict[str, Any] | None:
+    """Return the answer's value for each known field, or None if it is not written in fields."""
+    names = {column_name(name): name for name in known}
+    found = json_object(answer[answer.find("{") : answer.rfind("}") + 1])
+    if found is None:
+        lines = re.findall(r"(?m)^[\s*-]{0,9}([^:\n]{1,80}):\**(.*)", answer)
+        found = {name: undecorated(value) for name, value in lines}
+        if not names.keys() & set(map(column_name, found)):
+            return dict.fromkeys(known, undecorated(answer)) if len(known) == 1 else None
+    return {names[key]: v for name, v in found.items() if (key := column_name(name)) in names}
+
+
 def graded(answer: str, label: str, known: Known, keeps_case: bool) -> Outcome:
     """Give credit for each field that the label or the answer fills.
 
     Fields that both leave empty do not count, or an empty answer would score well on sparse data.
     """
-    right, names = parsed(label) or {}, {column_name(name): name for name in known}
-    found = parsed(answer[answer.find("{") : answer.rfind("}") + 1])
-    if found is None:
-        found = dict(re.findall(r"(?m)^[\s*-]{0,9}([^:\n]{1,80}):(.*)", answer))
-        if not names.keys() & set(map(column_name, found)):
-            problem = f"The answer is not a JSON object. The right answer is: {label}"
-            return Outcome(score=0, feedback=problem, fields=dict.fromkeys(right, False))
-    given = {names[key]: v for name, v in found.items() if (key := column_name(name)) in names}
+    right = json_object(label) or {}
+    if not answer or (given := given_in(answer, known)) is None:
+        problem = f"The answer is not a JSON object. The right answer is: {label}"
+        return Outcome(score=0, feedback=problem, fields=dict.fromkeys(right, False))
 
     def meaning(value: Any) -> set[str]:
-        return {plain(text, keeps_case) for text in values(value)}
+        # A cell that holds 12.50 and the JSON number 12.5 are the same.
+        texts = (re.sub(r"^(-?\d+)(?:\.0+|(\.\d*[1-9])0+)$", r"\1\2", t) for t in values(value))
+        return {plain(text, keeps_case) for text in texts}
 
     results = {
         name: meaning(given.get(name)) == meaning(right.get(name))

@@ -4,18 +4,30 @@ import json
 import math
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from pydantic import JsonValue
 from scipy.cluster.hierarchy import DisjointSet
 
 from plasticity.core.errors import BadInput
 from plasticity.core.terms import Split
-from plasticity.engines.cases import cleaning, conversations, fields, numbers
+from plasticity.engines.cases import (
+    assertions,
+    choices,
+    cleaning,
+    conversations,
+    fields,
+    labels,
+    numbers,
+)
+from plasticity.engines.cases.choices import LabelForm
 from plasticity.engines.cases.cleaning import Rows, plain, some_lines
+from plasticity.engines.cases.labels import ListMeaning
+from plasticity.engines.cases.statements import json_object
 from plasticity.engines.division import Case
 from plasticity.util import spreadsheet
 from plasticity.util.formatting import counted
@@ -23,6 +35,8 @@ from plasticity.util.grouping import grouped
 from plasticity.util.spreadsheet import Table, column_name
 
 MOST_CLASSES = 200
+# The parts of a row that are lists or dictionaries. Rows hold them as JSON.
+STRUCTURES = ("messages", "columns", "choices", "accepted", "parts", "checks")
 SPLIT_WORDS = {
     **dict.fromkeys(("train", "training"), Split.TRAIN),
     **dict.fromkeys(("id", "test", "held_out", "heldout", "holdout"), Split.ID),
@@ -48,8 +62,20 @@ class Source:
     # For these two, None means that the user has not chosen.
     fill_down: tuple[str, ...] | None
     case_sensitive: bool | None
-    # A study of `revision = 1` must get exactly the cases that the first release read.
-    as_at_first: bool
+    # None means the column with a usual name for choices, if any.
+    choices: tuple[str, ...] | None
+    choice_labels: LabelForm | None
+    label_list: ListMeaning | None
+    # The columns that the prompts name.
+    placeholders: tuple[str, ...]
+    # Whether a judge can grade by a rubric alone, so that the file needs no labels.
+    has_rubric: bool
+    # An older study must get exactly the cases that its release read.
+    revision: int
+
+    @property
+    def as_at_first(self) -> bool:
+        return self.revision == 1
 
 
 @dataclass(frozen=True)
@@ -76,27 +102,15 @@ def load(source: Source) -> Loaded:
 def parse(source: Source, *version: int) -> Loaded:
     table, rows, warnings = cleaned_rows(source)
     refuse_bad_ids(rows)
-    known = {}
-    first_label = next(iter(rows.values()))["label"]
-    if source.scorer == "pattern":
-        refuse_bad_patterns(rows)
-    elif (
-        source.scorer == "label"
-        and not source.as_at_first
-        and fields.parsed(first_label) is not None
-    ):
-        known = fields.standardise(rows)
-    else:
-        merged = cleaning.respell(rows, "label", source.case_sensitive)
-        if source.scorer == "label" and not source.as_at_first:
-            warnings += cleaning.review_spellings(merged, source.case_sensitive is not None)
+    known, notes_on_labels = read_labels(rows, source, table)
+    warnings += notes_on_labels
     cleaning.respell(rows, "category")
-    for role in ("harm", "label") if source.scorer == "number" else ("harm",):
-        standardise_numbers(rows, role, "" if source.as_at_first else table.separator)
-    classes = Counter(row["label"] for row in rows.values())
-    are_few = len(classes) <= min(MOST_CLASSES, max(len(rows) // 2, 2))
-    if known or source.scorer != "label" or not are_few:
-        classes = Counter()
+    standardise_numbers(rows, "harm", "" if source.as_at_first else table.separator)
+    if len(rows) < len(table.rows) and len({row.get("split") for row in rows.values()}) == 1:
+        # Only one of the file's splits has labels, so that one is divided.
+        for row in rows.values() if source.revision > 2 else ():
+            row.pop("split", None)
+    classes = classes_of(rows) if source.scorer == "label" and not known else Counter()
     twins = grouped(rows, lambda line: plain(rows[line]["input"]))
     repeated = [lines for lines in twins.values() if lines[1:]]
     keys = {line: key_of(row) for line, row in rows.items()}
@@ -106,13 +120,82 @@ def parse(source: Source, *version: int) -> Loaded:
         split = split_of(lines, rows, source)
         for line in lines:
             row = rows[line]
-            category = row.get("category") or (row["label"] if classes else None)
+            is_a_class = bool(classes) and "parts" not in row
+            category = row.get("category") or (row["label"] if is_a_class else None)
             data: dict[str, JsonValue] = {key: row[key] for key in ("id", "input", "label")}
             data |= {"category": category, "harm": float(row["harm"]) if row.get("harm") else None}
-            data |= {"messages": json.loads(row["messages"])} if "messages" in row else {}
-            stratum = row["label"] if classes else category or ""
+            data |= {key: json.loads(row[key]) for key in STRUCTURES if key in row}
+            stratum = row["label"] if is_a_class else category or ""
             cases.append(Case(rows[lines[0]]["id"], stratum, split, data, keys[line]))
     return Loaded(cases, classes, [*warnings, *notes(rows, repeated)], known)
+
+
+def read_labels(rows: Rows, source: Source, table: Table) -> tuple[fields.Known, list[str]]:
+    """Rewrite each label as its scorer needs it. Return the known fields, and any warnings."""
+    warnings, is_compared = list[str](), source.scorer in ("label", "number")
+    if source.revision > 2:
+        warnings += labels.drop_hidden(rows)
+        if source.scorer == "label" and assertions.read(rows, table.spelt(source.labels)):
+            return {}, warnings
+        if columns := choice_columns(table, source):
+            warnings += choices.letter_labels(rows, source.choice_labels, columns)
+        elif is_compared and len(source.labels) == 1:
+            warnings += labels.read_lists(rows, source.labels[0], source.label_list)
+            warnings += labels.read_solutions(rows)
+    has_fields = json_object(next(iter(rows.values()))["label"]) is not None
+    if source.scorer == "label" and has_fields and not source.as_at_first:
+        return fields.standardise(rows), warnings
+    if source.scorer == "pattern":
+        refuse_bad_patterns(rows)
+    elif source.scorer == "number":
+        standardise_numbers(rows, "label", "" if source.as_at_first else table.separator)
+    else:
+        merged = cleaning.respell(rows, "label", source.case_sensitive)
+        if source.scorer == "label" and not source.as_at_first:
+            warnings += cleaning.review_spellings(merged, source.case_sensitive is not None)
+            warnings += cleaning.review_zeros(rows)
+    return {}, warnings
+
+
+def classes_of(rows: Rows) -> Counter[str]:
+    """Count the labels, if there are so few that they are classes and not free answers."""
+    if next(iter(rows.values())).keys() & {"choices", "checks"}:
+        return Counter()
+    classes = Counter[str]()
+    for row in rows.values():
+        several = row.get("accepted") or row.get("parts")
+        classes.update(json.loads(several) if several else [row["label"]])
+    # Two labels are classes even in a tiny file, unless they are two wordings of one answer.
+    least = 0 if any("accepted" in row for row in rows.values()) else 2
+    return classes if len(classes) <= min(MOST_CLASSES, max(len(rows) // 2, least)) else Counter()
+
+
+def labels_of(data: Mapping[str, Any]) -> list[str]:
+    """Return a case's label, or each entry of a label that is a list."""
+    return list(data.get("accepted", data.get("parts", [data["label"]])))
+
+
+def choice_columns(table: Table, source: Source) -> tuple[str, ...]:
+    if source.choices is not None or source.revision < 3:
+        return source.choices or ()
+    first, used = next(iter(table.rows.values())), map(column_name, source.inputs + source.labels)
+    usual = sorted(set(choices.USUAL_COLUMNS).difference(used))
+    return tuple(name for name in usual if choices.in_cell(first.get(name, "")))[:1]
+
+
+def refuse_bad_placeholders(table: Table, source: Source) -> None:
+    for name in source.placeholders:
+        if name in map(column_name, source.labels):
+            raise BadInput(
+                f"the prompt has the placeholder {{{{{name}}}}}, which is the label, so each case"
+                " would show its answer. Remove it"
+            )
+        if not table.has(name):
+            raise BadInput(
+                f"the prompt has the placeholder {{{{{name}}}}}, and there is no such column."
+                f" The columns are: {', '.join(filter(None, table.columns))[:300]}. To send the"
+                " braces as they are, set environment.fill_placeholders = false"
+            )
 
 
 def key_of(row: dict[str, str]) -> str:
@@ -124,11 +207,13 @@ def cleaned_rows(source: Source) -> tuple[Table, Rows, list[str]]:
     """Read the rows that can be used, and say what was left out or looks wrong."""
     # A conversation may end with its own right answer.
     may_lack_label = list(map(column_name, source.inputs + source.labels)) == ["messages", "label"]
-    named = [name for _, name in source.optional if name] + list(source.fill_down or ())
+    may_lack_label |= source.scorer == "judge" and source.labels == ("label",)
+    named = [name for _, name in source.optional if name]
+    named += [*(source.fill_down or ()), *(source.choices or ())]
     needed = [*source.inputs, *(() if may_lack_label else source.labels), *named]
-    table = spreadsheet.read_table(
-        source.path, needed, source.sheet, source.encoding, not source.as_at_first
-    )
+    reading = spreadsheet.Reading(not source.as_at_first, source.revision > 2)
+    table = spreadsheet.read_table(source.path, needed, source.sheet, source.encoding, reading)
+    refuse_bad_placeholders(table, source)
     columns, warnings = optional_columns(table, source), list[str]()
     cleaning.fill_down(table, source.fill_down or ())
     if not source.as_at_first:
@@ -139,6 +224,8 @@ def cleaned_rows(source: Source) -> tuple[Table, Rows, list[str]]:
             )
     rows = dict(by_role(table, source, columns))
     unlabelled = [line for line in table.rows if line not in rows]
+    if not rows and source.scorer == "judge" and not table.has(source.labels[0]):
+        raise BadInput("there is no label column, so describe a good reply in environment.rubric")
     if not rows:
         raise BadInput(f"no row has a right answer in the column {source.labels[0]}")
     if unlabelled:
@@ -152,13 +239,13 @@ def cleaned_rows(source: Source) -> tuple[Table, Rows, list[str]]:
 
 def optional_columns(table: Table, source: Source) -> dict[str, str]:
     """Return the column of each optional role that the file has."""
-    inputs, labels = (set(map(column_name, names)) for names in (source.inputs, source.labels))
-    if both := inputs & labels:
+    inputs, right = (set(map(column_name, names)) for names in (source.inputs, source.labels))
+    if both := inputs & right:
         raise BadInput(f"{min(both)} is both input and label, so each case would show its answer")
     return {
         role: name or role
         for role, name in source.optional
-        if name or (name is None and role not in inputs | labels and table.has(role))
+        if name or (name is None and role not in inputs | right and table.has(role))
     }
 
 
@@ -166,20 +253,18 @@ def by_role(
     table: Table, source: Source, columns: dict[str, str]
 ) -> Iterator[tuple[int, dict[str, str]]]:
     """Yield the rows that have a label."""
-    inputs, labels = (
-        {n: column_name(n) for n in names} for names in (source.inputs, source.labels)
-    )
+    inputs, right = ({n: column_name(n) for n in names} for names in (source.inputs, source.labels))
     others = {role: column_name(name) for role, name in columns.items()}
     first = next(filter(None, (row[inputs[source.inputs[0]]] for row in table.rows.values())), "")
     is_chat = len(inputs) == 1 and not source.as_at_first and conversations.looks_like_one(first)
-    has_label_column = table.has(source.labels[0])
+    has_label_column, offered = table.has(source.labels[0]), choice_columns(table, source)
     for number, (line, cells) in enumerate(table.rows.items(), 1):
         texts = {name: cells[key] for name, key in inputs.items() if cells[key]}
         row = {"id": f"case {number}"} | {role: cells[key] for role, key in others.items()}
         row["input"] = "\n".join(
             f"{n}: {text}" if len(inputs) > 1 else text for n, text in texts.items()
         )
-        answers = {name: cells.get(key, "") for name, key in labels.items()}
+        answers = {name: cells.get(key, "") for name, key in right.items()}
         row["label"] = json.dumps(answers) if len(answers) > 1 else answers[source.labels[0]]
         is_blank = not any(answers.values())
         if is_chat and row["input"] and not (is_blank and has_label_column):
@@ -188,8 +273,17 @@ def by_role(
             if not has_label_column:
                 row["label"], is_blank = reply, not reply
         has_error = any(map(cleaning.ERROR_VALUE.fullmatch, answers.values()))
-        if is_blank or (has_error and not source.as_at_first):
+        needs_label = has_label_column or not source.has_rubric
+        if (is_blank and needs_label) or (has_error and not source.as_at_first):
             continue
+        filled = {name: cells[name] for name in source.placeholders}
+        if offered and row["input"]:
+            listed = choices.in_row([cells[column_name(name)] for name in offered], line)
+            row["input"] += f"\n\n{listed.lettered()}"
+            row["choices"] = json.dumps([listed.texts, listed.names])
+            if not offered[1:] and column_name(offered[0]) in filled:
+                filled[column_name(offered[0])] = listed.lettered()
+        row |= {"columns": json.dumps(filled)} if filled else {}
         for role, name in (("input", source.inputs[0]), ("id", "its id")):
             if not row[role]:
                 raise BadInput(f"line {line}: {name} is empty. Fill it in, or delete the row")
@@ -219,13 +313,19 @@ def refuse_bad_patterns(rows: Rows) -> None:
 def standardise_numbers(rows: Rows, role: str, separator: str) -> None:
     cells = [(line, role, row[role]) for line, row in rows.items() if row.get(role)]
     mark = spreadsheet.decimal_mark(cells, separator=separator)
-    for line, _, cell in cells:
-        is_fraction = numbers.is_fraction(cell)
-        value = numbers.in_answer(cell) if is_fraction else spreadsheet.number(cell, mark)
+
+    def standard(cell: str, line: int) -> str:
+        value = numbers.in_cell(cell, mark)
         if math.isnan(value) or (role == "harm" and value < 0):
             kind = "a number of 0 or more" if role == "harm" else "a number"
             raise BadInput(f"line {line}: the {role} is {cell[:40]!r}, which is not {kind}")
-        rows[line][role] = spreadsheet.as_text(value)
+        return spreadsheet.as_text(value)
+
+    for line, _, cell in cells:
+        row = rows[line]
+        row[role] = standard(cell, line)
+        if role == "label" and "accepted" in row:
+            row["accepted"] = json.dumps([standard(c, line) for c in json.loads(row["accepted"])])
 
 
 def chained(rows: Rows, repeated: list[list[int]]) -> list[list[int]]:
@@ -273,7 +373,12 @@ def notes(rows: Rows, repeated: list[list[int]]) -> Iterator[str]:
             f" {some_lines(repeated[0])}. Repeats stay in the same split, and count as one case in"
             " the statistics."
         )
-    conflicts = [lines for lines in repeated if len({plain(rows[n]["label"]) for n in lines}) > 1]
+    alike = (
+        same
+        for lines in repeated
+        for same in grouped(lines, lambda n: rows[n].get("columns")).values()
+    )
+    conflicts = [lines for lines in alike if len({plain(rows[n]["label"]) for n in lines}) > 1]
     if conflicts:
         listed = (
             " and ".join(f"line {n} ({rows[n]['label'][:40]})" for n in lines[:4])

@@ -1,28 +1,41 @@
 """Compare a spreadsheet with a study's copy of it, and play the copy's versions in order."""
 
-import json
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import replace
-from pathlib import Path
+from typing import cast
+
+from pydantic import JsonValue
 
 from plasticity.core.data_copy import DataCopy, DataVersion, KeptCase
 from plasticity.core.errors import BadInput
 from plasticity.core.terms import Split
 from plasticity.engines.cases.cleaning import plain
-from plasticity.engines.cases.reading import Loaded
+from plasticity.engines.cases.reading import Loaded, labels_of
 from plasticity.engines.division import Case, Pools
-from plasticity.util import files
 from plasticity.util.formatting import counted
+from plasticity.util.grouping import grouped
+
+# The data of each corrected case, by its id.
+Corrections = dict[str, dict[str, JsonValue]]
 
 
 def case_of(kept: KeptCase) -> Case:
     return Case(kept.unit, kept.stratum, kept.split, kept.data, kept.key)
 
 
+def corrections(versions: Sequence[DataVersion]) -> Corrections:
+    return {name: data for version in versions for name, data in version.corrected.items()}
+
+
 def as_loaded(versions: Sequence[DataVersion]) -> Loaded:
-    cases, last = [case_of(kept) for version in versions for kept in version.cases], versions[-1]
-    counts = Counter(str(case.data["label"]) for case in cases)
+    """Return all the versions' cases, with the labels that they have now."""
+    corrected, last = corrections(versions), versions[-1]
+    cases = [case_of(kept) for version in versions for kept in version.cases]
+    cases = [
+        replace(c, data=corrected[n]) if (n := str(c.data["id"])) in corrected else c for c in cases
+    ]
+    counts = Counter(label for case in cases for label in labels_of(case.data))
     classes = Counter({name: counts[name] for name in last.classes})
     return Loaded(cases, classes, last.warnings, last.fields)
 
@@ -72,47 +85,48 @@ def version_of(
     )
 
 
-def added(
+def changes(
     now: Sequence[Case], copy: DataCopy, name: str, spelling: Callable[[str], str]
-) -> tuple[list[Case], dict[str, str]]:
-    """Return the file's new cases, and its corrections of slow patterns. Refuse any other edit."""
-    before, fixed = as_loaded(copy.versions).cases, corrections(copy)
+) -> tuple[list[Case], Corrections]:
+    """Return the file's new cases, and its corrections of earlier ones. Refuse any other edit."""
+    before = as_loaded(copy.versions).cases
+    filled = list(cast(dict[str, str], before[0].data.get("columns", {})))
 
-    def content(case: Case, is_kept: bool = False) -> tuple[object, ...]:
-        label = str(case.data["label"])
-        label = fixed.get(label, label) if is_kept else label
-        return (
-            case.key,
-            plain(str(case.data["input"])),
-            case.split,
-            case.data["harm"],
-            spelling(label),
-        )
+    def asked(case: Case) -> Hashable:
+        columns = cast(dict[str, str], case.data.get("columns", {}))
+        return case.key, plain(str(case.data["input"])), case.split, *map(columns.get, filled)
 
-    unmatched, new = Counter(content(case, is_kept=True) for case in before), []
-    for case in now:
-        unmatched[content(case)] -= 1
-        if unmatched[content(case)] < 0:
-            new.append(case)
-    gone, slow, corrected = [], slow_patterns(copy.folder), {}
-    for old in (case for case in before if unmatched[content(case, is_kept=True)] > 0):
-        label = str(old.data["label"])
-        edits = (case for case in new if content(case)[:-1] == content(old)[:-1])
-        if fixed.get(label, label) in slow and (edited := next(edits, None)):
-            new.remove(edited)
-            corrected[label] = str(edited.data["label"])
-        else:
-            gone.append(old)
+    def content(case: Case) -> Hashable:
+        rest = [case.data.get(key) for key in ("harm", "accepted", "parts", "checks", "columns")]
+        return asked(case), spelling(str(case.data["label"])), repr(rest)
+
+    _, gone, new = matched(before, now, content)
+    edited, gone, new = matched(gone, new, asked)
+    corrected = {str(old.data["id"]): case.data | {"id": old.data["id"]} for old, case in edited}
     if gone:
         raise BadInput(
             f"{counted(len(gone), 'case')} of this study {'are' if gone[1:] else 'is'} no longer"
             f" in {name} as before, such as {str(gone[0].data['input'])[:60]!r}. A study can"
-            " continue when rows are added, but not when they are edited or removed, because its"
-            " scores could then not be compared. Put them back, or pass a new folder as --out and"
+            " continue when rows are added or labels are corrected, but not when a row is removed"
+            " or its text is edited. Put them back, or pass a new folder as --out and"
             ' keep what was learned with start_from = "FOLDER@CHECKPOINT".',
             "files_changed",
         )
     return renamed(new, before, len(copy.versions) + 1), corrected
+
+
+def matched(
+    before: Sequence[Case], now: Sequence[Case], key: Callable[[Case], Hashable]
+) -> tuple[list[tuple[Case, Case]], list[Case], list[Case]]:
+    """Pair the cases that have the same key. Also return each side's other cases."""
+    waiting, pairs, new = grouped(reversed(before), key), [], []
+    for case in now:
+        if same := waiting.get(key(case)):
+            pairs.append((same.pop(), case))
+        else:
+            new.append(case)
+    paired = {id(old) for old, _ in pairs}
+    return pairs, [old for old in before if id(old) not in paired], new
 
 
 def renamed(new: Sequence[Case], before: Sequence[Case], version: int) -> list[Case]:
@@ -125,16 +139,3 @@ def renamed(new: Sequence[Case], before: Sequence[Case], version: int) -> list[C
         unit = units.setdefault(case.key, name)
         result.append(replace(case, unit=unit, data=case.data | {"id": name}))
     return result
-
-
-def corrections(copy: DataCopy) -> dict[str, str]:
-    return {old: new for version in copy.versions for old, new in version.corrections.items()}
-
-
-def slow_patterns(folder: Path) -> set[str]:
-    return set(map(json.loads, files.whole_lines(folder / "slow_patterns.jsonl")))
-
-
-def note_slow_pattern(folder: Path, pattern: str) -> None:
-    """Record that the pattern timed out, which allows the user to edit it."""
-    files.append_line(folder / "slow_patterns.jsonl", json.dumps(pattern))

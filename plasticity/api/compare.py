@@ -10,7 +10,7 @@ from pathlib import Path
 from plasticity import inventory
 from plasticity.analysis import paired_test
 from plasticity.api.observer import SILENT, Observer
-from plasticity.api.session import spending
+from plasticity.api.session import prompt_notices, spending
 from plasticity.config.model import NO_MODEL
 from plasticity.config.settings import GIT
 from plasticity.config.source import StudySource, load_study
@@ -21,7 +21,8 @@ from plasticity.experiments.two_variants import Comparing
 from plasticity.flows import server
 from plasticity.play.player import Player
 from plasticity.report import display
-from plasticity.report.text import compare_wording, wording
+from plasticity.report.text import compare_wording, reply_wording, wording
+from plasticity.results.case_results import SideAnswers
 from plasticity.results.study import read_results
 from plasticity.runtime.context import Runtime, open_runtime
 from plasticity.runtime.executor import InlineExecutor
@@ -69,15 +70,27 @@ class CompareResult(PairedResult):
     # The model of A, and that of B.
     models: tuple[str, str]
     warnings: list[str]
+    # For cases: how the answers stood in the replies of A, and in those of B.
+    answers: list[SideAnswers]
+
+    def opening_lines(self) -> list[str]:
+        return list(reply_wording.missing_answers(self._sides()))
+
+    def _sides(self) -> list[tuple[str, SideAnswers]]:
+        return list(zip("AB", self.answers, strict=False))
 
     def closing_lines(self) -> list[str]:
         names = " and ".join(name for name in dict.fromkeys(self.models) if name != NO_MODEL)
         bill = wording.billed(self.billed_usd or 0, self.simulated, self.unmetered_episodes)
-        return [*self.warnings, f"Played by {names or 'your agent'}. {bill}."]
+        remarks = [*reply_wording.not_bare(self._sides()), *self.warnings]
+        if self.nothing_scored:
+            remarks.append(reply_wording.what_to_check(self, "case" if self.answers else "item"))
+        return [*remarks, f"Played by {names or 'your agent'}. {bill}."]
 
     def lines(self) -> list[str]:
         remarks = compare_wording.remarks(self)
-        return [compare_wording.headline(self), *remarks, *self.closing_lines()]
+        headline = compare_wording.headline(self)
+        return [*self.opening_lines(), headline, *remarks, *self.closing_lines()]
 
     def __str__(self) -> str:
         return printable("\n".join(self.lines()))
@@ -137,6 +150,7 @@ def compare(
         unmetered_episodes=found.money.unmetered_episodes,
         simulated=runtime.study.simulated,
         models=(a, b),
+        answers=[side for each in found.compared_answers.values() for side in each.sides],
         warnings=[
             f"Warning: {text}"
             for text in (*wording.ignored_inventories(found), *wording.changed_tests(found))
@@ -160,6 +174,8 @@ def announce(runtime: Runtime, sides: Comparing, observer: Observer) -> CompareE
     study, design = runtime.study, sides.design
     for warning in study.environment.file_warnings():
         observer.notify(f"Warning: {warning}")
+    for notice in prompt_notices(study):
+        observer.notify(notice)
     usd = 0.0
     for side, name, start in zip(
         study.conditions, (sides.compared.a, sides.compared.b), sides.starts, strict=True

@@ -27,7 +27,7 @@ from plasticity.models.smoke_test import try_tool_call
 from plasticity.runtime import preflight, shared_fs_check
 from plasticity.runtime.rehearsal import rehearse
 from plasticity.sandbox import backends
-from plasticity.storage import start_files
+from plasticity.storage import start_files, start_prompts
 
 # A check that passes may have something to say.
 Check = tuple[str, Callable[[], str | None]]
@@ -85,10 +85,11 @@ def sandbox() -> None:
 def checks_of(study: Study) -> Iterator[Check]:
     def environment() -> str | None:
         preflight.check_given(study)
-        study.environment.check()
+        fitted = start_prompts.fitted(study).environment
+        fitted.check()
         preflight.check_workplaces(study, {})
         rehearse(study, preflight.sandbox_policy(study))
-        return "\n".join(study.environment.file_warnings()) or None
+        return "\n".join(fitted.file_warnings()) or None
 
     def key(model: ModelSettings) -> str | None:
         with_variables(model.headers | model.query)

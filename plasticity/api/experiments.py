@@ -13,6 +13,7 @@ from plasticity.core.terms import Checkpoint, Split
 from plasticity.experiments import ablation, final_test
 from plasticity.experiments.ablation import Arm
 from plasticity.experiments.replay import replay_all
+from plasticity.experiments.rescoring import keep_to_one_scorer
 from plasticity.play.player import Player
 from plasticity.report.text import case_wording
 from plasticity.results import best_checkpoint
@@ -106,10 +107,12 @@ def final(
     played = checkpoints.completed(path, run_ids, number)
     if number is not None and played[1:]:
         raise BadInput("With --checkpoint, name one lineage with --run.")
-    with reading(path) as db:
-        best = best_checkpoint.choose(db, [each[0].run_id for each in played])
-    chosen = best.checkpoint if number is None else played[0][0]
     with open_runtime(path, None, options) as runtime:
+        # The best checkpoint is chosen by its scores, so those must be up to date.
+        keep_to_one_scorer(runtime, observer.notify)
+        with reading(path) as db:
+            best = best_checkpoint.choose(db, [each[0].run_id for each in played])
+        chosen = best.checkpoint if number is None else played[0][0]
         idle = Player(runtime, InlineExecutor(runtime))
         if idle.variant_at(chosen) == idle.variant_at(chosen.at(0)):
             if not runtime.environment.size(Split.FINAL):

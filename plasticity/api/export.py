@@ -11,7 +11,7 @@ from plasticity.config.learning import BUILT_IN_LEARNERS
 from plasticity.config.settings import Condition
 from plasticity.core.errors import BadInput
 from plasticity.core.terms import Checkpoint
-from plasticity.experiments.complete_prompt import SCRIPT, SYSTEM_PROMPT
+from plasticity.experiments.complete_prompt import SCRIPT, SYSTEM_PROMPT, USER_PROMPT
 from plasticity.experiments.export import prepare, write_prompt
 from plasticity.inventory import solved_cases
 from plasticity.report.text.wording import spread
@@ -79,9 +79,13 @@ def refuse_unconfirmed(folder: Folder, checkpoint: Checkpoint) -> None:
 
 def prompt_notices(condition: Condition, place: Path) -> Iterator[str]:
     yield f"The complete prompt, with the task and any list of labels, is {place / SYSTEM_PROMPT}."
+    if has_template := (place / USER_PROMPT).exists():
+        yield f"Fill in the placeholders of {place / USER_PROMPT}, and send it as the question."
     if (place.parent / solved_cases.FILE).exists():
         yield f"The cases in {solved_cases.FILE} go after it, as user and assistant turns."
-    if not condition.model.simulated:
+    if has_template and not condition.model.simulated:
+        yield f"The first lines of {place / SCRIPT} show how to answer a case with it."
+    elif not condition.model.simulated:
         yield f'To answer a case with it, run: python {shlex.quote(str(place / SCRIPT))} "THE CASE"'
     if condition.actor.tools:
         yield (

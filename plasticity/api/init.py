@@ -17,9 +17,11 @@ from plasticity.config.source import load_study
 from plasticity.core.environment import environment_class
 from plasticity.core.errors import BadInput
 from plasticity.core.terms import Split
+from plasticity.engines.cases import placeholders
 from plasticity.engines.cases.environment import Cases
-from plasticity.engines.cases.proposal import propose
+from plasticity.engines.cases.proposal import Keys, Proposal, propose
 from plasticity.experiments.plan import Plan, make_plan
+from plasticity.storage import start_files, start_prompts
 
 TEMPLATE = Path(__file__).with_name("study.toml.j2")
 USUAL_BUDGET_USD = 25
@@ -27,6 +29,12 @@ USUAL_BUDGET_USD = 25
 MARGIN = 2
 EXAMPLE_MODEL = "anthropic/claude-sonnet-5.5"
 EXAMPLE_PRICE = {"input": 2.0, "output": 10.0, "cached_input": 0.2, "cache_write": 2.5}
+RUBRIC_KEYS = {"scorer": "judge", "rubric": ""}
+NO_LABELS = (
+    "{source} has no label column that holds the right answers. If it has one after all, name it as"
+    ' `label` in {out}, and remove scorer = "judge". Otherwise a judge model can grade the replies:'
+    " describe a good reply in `rubric` there."
+)
 FIRST_KEYS = {
     "cases": {"file": "cases.csv", "input": "text", "label": "label"},
     "tasks": {"folder": "tasks"},
@@ -37,14 +45,21 @@ FIRST_KEYS = {
 class CaseSummary:
     labels: list[tuple[str, int]]
     fields: list[str]
+    is_free_text: bool
+    # The first case as the agent sees it, and its label.
+    example: tuple[str, str]
     splits: dict[Split, int]
     warnings: list[str]
+    prompt_notice: str | None
 
 
 @dataclass(frozen=True)
 class Written:
     # The keys of [environment] that were filled in, which name the user's files.
-    keys: dict[str, str]
+    keys: Keys
+    unused_columns: list[str]
+    # What the user must do before the study can run.
+    problem: str | None
     budget_usd: int
     # It is None if the study cannot be planned before the user has edited it.
     likely_usd: float | None
@@ -61,8 +76,9 @@ def init(
     encoding: str = "utf-8",
     preset: str | None = None,
     model: str | None = None,
+    prompt: Path | None = None,
 ) -> Written:
-    environment, keys = environment_class(kind), FIRST_KEYS.get(kind, {})
+    environment, columns = environment_class(kind), Proposal({**FIRST_KEYS.get(kind, {})}, [], True)
     if preset and preset not in (known := environment.traits.presets):
         raise BadInput(f"{kind} has no preset {preset!r}. It has: {', '.join(known) or 'none'}.")
     if out.exists():
@@ -71,19 +87,42 @@ def init(
         )
     if source and kind != "cases":
         raise BadInput("--from takes a spreadsheet of cases: plasticity init cases --from FILE")
+    if prompt and kind != "cases":
+        raise BadInput("--prompt is for cases. For other work, set start_from in the study file.")
+    named = placeholders.named_in([read_prompt(prompt)]) if prompt else ()
     if source:
         encoding = validated(Cases, {"file": "", "encoding": encoding}).encoding
-        keys = {"file": os.path.relpath(source, out.parent), **propose(source, sheet, encoding)}
+        columns = propose(source, sheet, encoding, named)
+    keys = ({"file": os.path.relpath(source, out.parent)} if source else {}) | columns.keys
+    keys |= {} if columns.has_labels else RUBRIC_KEYS
     template = jinja2.Template(TEMPLATE.read_text(encoding="utf-8"), trim_blocks=True)
-    lines = tomlkit.dumps(keys).splitlines()
-    text = partial(template.render, kind=kind, keys=lines, environment=environment, preset=preset)
+    hints = environment.traits.template.splitlines(keepends=True)
+    text = partial(
+        template.render,
+        kind=kind,
+        keys=tomlkit.dumps(keys).splitlines(),
+        hints="".join(line for line in hints if line.lstrip("# ").partition(" =")[0] not in keys),
+        environment=environment,
+        preset=preset,
+        prompt=prompt and quoted(os.path.relpath(prompt, out.parent)),
+    )
     out.parent.mkdir(parents=True, exist_ok=True)
     sample = None if source else write_sample(kind, out.parent)
     plan = plan_of(text(budget=USUAL_BUDGET_USD, model=quoted(EXAMPLE_MODEL)), out.parent)
     budget = budget_for(plan)
     model = model or (EXAMPLE_MODEL if os.environ.get("OPENROUTER_API_KEY") else SCRIPTED)
     out.write_text(text(budget=budget, model=quoted(model)), encoding="utf-8")
-    return Written(keys, budget, plan.billed_usd if plan else None, model == SCRIPTED, sample)
+    problem = None if columns.has_labels else NO_LABELS.format(source=source, out=out)
+    usd = plan.billed_usd if plan else None
+    return Written(keys, columns.unused, problem, budget, usd, model == SCRIPTED, sample)
+
+
+def read_prompt(path: Path) -> str:
+    if not path.exists():
+        raise BadInput(f"--prompt names {path}, which does not exist.")
+    contents = start_files.read_paths(str(path))
+    start_prompts.refuse_binary_prompt(contents, str(path))
+    return start_prompts.prompt_in(contents)
 
 
 def quoted(text: str) -> str:
@@ -110,20 +149,29 @@ def plan_of(text: str, home: Path) -> Plan | None:
     """Plan the study at the template's example price, which needs no network."""
     try:
         table = merged(tomllib.loads(text), {"model": {"price": EXAMPLE_PRICE}})
-        return make_plan(parse_study(table, home), None)
+        return make_plan(start_prompts.fitted(parse_study(table, home)), None)
     except BadInput:
         return None
 
 
 def summarise_cases(study_file: Path) -> CaseSummary:
     try:
-        study = load_study(study_file)
+        study = start_prompts.fitted(load_study(study_file))
         warnings = study.environment.review(study.seed)
     except BadInput as error:
         raise BadInput(f"Wrote {study_file}, but it cannot run yet.\n{error}") from None
     cases = study.environment
     assert isinstance(cases, Cases)
     splits = {split: len(pool) for split, pool in cases.pools(study.seed).items() if pool}
+    labels, first = cases.loaded.classes.most_common(), cases.cases()[0].data
+    example = str(first["input"]), str(first["label"])
+    is_free_text = cases.has_free_answers()
     return CaseSummary(
-        cases.loaded.classes.most_common(), list(cases.loaded.fields), splits, warnings
+        labels,
+        list(cases.loaded.fields),
+        is_free_text,
+        example,
+        splits,
+        warnings,
+        cases.prompt_notice(),
     )

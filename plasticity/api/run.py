@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from plasticity.api.observer import SILENT, Observer
-from plasticity.api.session import spending
+from plasticity.api.session import prompt_notices, spending
 from plasticity.config.source import StudySource, load_study
 from plasticity.experiments import ends, production
 from plasticity.experiments.study import run_study
@@ -69,6 +69,7 @@ def start_notices(runtime: Runtime) -> Iterator[str]:
     leaks = start_files.leak_warnings(study, training_record.trained_before(folder))
     yield from (f"Warning: {each}" for each in [*study.environment.review(study.seed), *leaks])
     yield from runtime.notices
+    yield from prompt_notices(study)
     if study.production:
         yield "If the last checkpoint is better than production, the run waits for your approval."
     if start_files.has_changed(study, folder):

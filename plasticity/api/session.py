@@ -8,8 +8,10 @@ from pathlib import Path
 
 from plasticity.api.observer import Observer
 from plasticity.api.refreshing import refresh_page
+from plasticity.config.settings import Study
 from plasticity.core.errors import BudgetStop, as_stop_reason
 from plasticity.experiments.head_start import playing_early
+from plasticity.experiments.rescoring import keep_to_one_scorer
 from plasticity.flows import server
 from plasticity.play.player import Player
 from plasticity.report.commands import Commands
@@ -50,6 +52,7 @@ def spending(
         # A wrong address for the user's own server is bad input, which costs nothing.
         server.connect(None)
     try:
+        keep_to_one_scorer(runtime, observer.notify)
         with (
             observer.watching(ProgressReader(runtime, lineages), runtime.stop),
             ExitStack() as stack,
@@ -78,6 +81,12 @@ def spending(
         raise reason from (None if error is reason else error)
     finally:
         runtime.on_closing.append(partial(refresh_page, runtime.path_as_given, observer))
+
+
+def prompt_notices(study: Study) -> list[str]:
+    """Say what a plain chat request will hold beyond the user's own text."""
+    is_sent = any(not (c.actor.tools or c.harness.runs("actor")) for c in study.conditions.values())
+    return list(filter(None, [study.environment.prompt_notice()])) if is_sent else []
 
 
 def run_experiment(

@@ -107,7 +107,9 @@ def compare(
     if markdown:
         markdown.parent.mkdir(parents=True, exist_ok=True)
         markdown.write_text(
-            compare_wording.markdown(result, result.closing_lines()), encoding="utf-8"
+            compare_wording.markdown(result, result.opening_lines(), result.closing_lines()),
+            encoding="utf-8",
         )
-    if fail_on and fail_on.matches(result.verdict):
+    # A check that could not score either side has checked nothing.
+    if fail_on and (fail_on.matches(result.verdict) or result.nothing_scored):
         raise typer.Exit(FAILED_CHECK)

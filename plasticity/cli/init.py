@@ -1,11 +1,16 @@
+import json
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from plasticity.cli.output import show, show_table, typed
+from plasticity.core.errors import BadInput
 from plasticity.util.console import say
 from plasticity.util.formatting import dollars
+
+if TYPE_CHECKING:
+    from plasticity.api.init import CaseSummary, Written
 
 SHOWN_LABELS = 8
 SPLIT_NAMES = {
@@ -31,6 +36,10 @@ def init(
             metavar="FILE",
             help="Your spreadsheet of cases. Its columns are guessed for you.",
         ),
+    ] = None,
+    prompt: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The prompt that you use today, for a study of cases."),
     ] = None,
     sheet: Annotated[
         str | None, typer.Option(help="The sheet to read, if the spreadsheet has several.")
@@ -62,38 +71,17 @@ def init(
     tasks yet, some made-up ones are written beside it.
 
     Example:
-      plasticity init cases --from tickets.csv
+      plasticity init cases --from tickets.csv --prompt prompt.md
       plasticity init hex --preset hard --out hex.toml
     """
     from plasticity.api import init as api
 
-    written = api.init(kind, out, source, sheet, encoding, preset, model)
-    keys = written.keys
+    written = api.init(kind, out, source, sheet, encoding, preset, model, prompt)
     if written.sample:
         show(f"Wrote some made-up {kind} to {written.sample}. Replace them with your own.")
     if source:
-        show("Check these columns, and change them in the file if they are wrong:")
-        show("\n".join(f'  {key} = "{name}"' for key, name in keys.items() if key != "file"))
-        if keys.get("id_column") == "":
-            show(
-                "The column of identifiers has repeated values, so the cases are numbered instead."
-            )
-        if (cases := api.summarise_cases(out)).labels:
-            show_table(["label", "cases"], cases.labels[:SHOWN_LABELS])
-            if rest := cases.labels[SHOWN_LABELS:]:
-                show(f"There are {len(rest)} more labels. The rarest has {rest[-1][1]} cases.")
-        elif cases.fields:
-            show(f"Each answer has the fields: {', '.join(cases.fields)}.")
-        else:
-            show(
-                "Almost every label is different. If other wordings of an answer are right too,"
-                " choose another scorer."
-            )
-        splits = ", ".join(f"{n:,} {SPLIT_NAMES[split]}" for split, n in cases.splits.items())
-        total = sum(cases.splits.values())
-        show(f"{total:,} cases: {splits}.")
-        for warning in cases.warnings:
-            say(f"Warning: {warning}")
+        show_columns(written)
+        show_cases(api.summarise_cases(out))
     if written.likely_usd:
         show(
             "With a real model at $2 a million input tokens and $10 a million output tokens, the"
@@ -103,3 +91,39 @@ def init(
     if written.simulated:
         show('The model is "scripted", a free stand-in. For real results, change it under [model].')
     say(f"Wrote {out}. To see what it would cost, run: plasticity plan {typed(out)}")
+
+
+def show_columns(written: "Written") -> None:
+    show("Check these columns, and change them in the file if they are wrong:")
+    for key, names in written.keys.items():
+        if key not in ("file", "scorer", "rubric"):
+            show(f"  {key} = {json.dumps(names, ensure_ascii=False)}")
+    if written.unused_columns:
+        show(f"These columns are not used: {', '.join(written.unused_columns)}.")
+    if written.keys.get("id_column") == "":
+        show("The column of identifiers has repeated values, so the cases are numbered instead.")
+    if written.problem:
+        raise BadInput(written.problem, "no_labels")
+
+
+def show_cases(cases: "CaseSummary") -> None:
+    if cases.labels:
+        show_table(["label", "cases"], cases.labels[:SHOWN_LABELS])
+        if rest := cases.labels[SHOWN_LABELS:]:
+            show(f"There are {len(rest)} more labels. The rarest has {rest[-1][1]} cases.")
+    elif cases.fields:
+        show(f"Each answer has the fields: {', '.join(cases.fields)}.")
+    else:
+        text, label = cases.example
+        show(f"The first case is {text[:200]!r}, and its right answer is {label[:60]!r}.")
+    if cases.is_free_text:
+        show(
+            "Almost every label is different. If other wordings of an answer are right too,"
+            " choose another scorer."
+        )
+    splits = ", ".join(f"{n:,} {SPLIT_NAMES[split]}" for split, n in cases.splits.items())
+    show(f"{sum(cases.splits.values()):,} cases: {splits}.")
+    if cases.prompt_notice:
+        show(cases.prompt_notice)
+    for warning in cases.warnings:
+        say(f"Warning: {warning}")

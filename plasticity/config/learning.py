@@ -13,7 +13,7 @@ from plasticity.core.errors import BadInput
 from plasticity.core.learner import Learner, learner_class
 
 Adviser = Literal["analyst", "planner", "critic"]
-BUILT_IN_LEARNERS = ("reflector", "none", "history", "reflexion", "playbook", "gepa")
+BUILT_IN_LEARNERS = ("auto", "reflector", "none", "history", "reflexion", "playbook", "gepa")
 
 
 class SelectionSettings(Section):
@@ -80,7 +80,7 @@ class LearnerSettings(Section):
         "reflector",
         description=(
             "[The learning method](guides/learners.md). Give a built-in or installed name, or"
-            ' your own class as `"file.py:Class"`.'
+            ' your own class as `"file.py:Class"`. `init cases` writes `"auto"`.'
         ),
     )
     max_examples: int | None = Field(

@@ -220,6 +220,9 @@ def with_defaults(
     learner = subtable(condition, "learner")
     if isinstance(kind := learner.get("kind", "reflector"), str) and ":" in kind:
         learner = anchored(learner, ["kind"], home)
+    if kind == "auto" and not environment.traits.has_plain_answers:
+        # Games and coding tasks have no solved cases to show, and gain most from tools.
+        learner = learner | {"kind": (kind := "reflector")}
     # Only the reflector is shown why an edit was rejected, and only it keeps indexes.
     attempts = 1 + REPAIRS if selects else limits.reflection_attempts
     is_trusted = harness.get("kind") in TRUSTED_HARNESSES

@@ -1,4 +1,4 @@
-"""A study's own copy of the user's cases. It gains a version whenever rows are added."""
+"""A study's own copy of the user's cases. It gains a version whenever the file changes."""
 
 from functools import cached_property
 from pathlib import Path
@@ -29,8 +29,12 @@ class DataVersion(Record):
     # The labels, and for answers with several fields the known values of each.
     classes: list[str] = []
     fields: dict[str, list[str]] = {}
-    # Patterns that were too slow to match, with what the user replaced each by.
-    corrections: dict[str, str] = {}
+    # What the agent is told about those. If it is None, it is written from them.
+    answer_form: str | None = None
+    # Whether an actor with no tools is told that too, because the user's prompt leaves some out.
+    adds_answer_form: bool = True
+    # The new data of each earlier case that the user has corrected, by the case's id.
+    corrected: dict[str, dict[str, JsonValue]] = {}
     date: str = ""
     # The first round that trains on its cases, and the checkpoint by which all have been read.
     first_round: int = 0

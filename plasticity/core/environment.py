@@ -96,6 +96,23 @@ class Sizing:
 
 
 @dataclass(frozen=True)
+class StartingPrompts:
+    """The instructions that the user wrote, as one text for each variant."""
+
+    # Those that others are measured against.
+    baselines: tuple[str, ...] = ("",)
+    # All whose placeholders we fill in. The user's own agent builds its prompt itself.
+    templates: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ChatPrompt:
+    system: str
+    # If the user's prompt has a placeholder for the case, it is sent in the case's place.
+    question: str | None = None
+
+
+@dataclass(frozen=True)
 class CommandResult:
     """What a command in the sandbox printed, and how it ended."""
 
@@ -157,6 +174,10 @@ class Game(ABC):
     def conversation(self) -> list[dict[str, str]]:
         """Return the item as chat messages, of which the last is the user's."""
         return [{"role": "user", "content": self.observation()}]
+
+    def filled(self, prompt: str) -> str:
+        """Return the user's prompt, with its placeholders filled in from the item."""
+        return prompt
 
     def picture(self) -> str:
         """Return the position as the report shows it."""
@@ -242,6 +263,8 @@ class Environment(Section, ABC):
 
     # A resumed study keeps its own value of each of these keys, unless its file sets the key.
     kept_on_resume: ClassVar[tuple[str, ...]] = ()
+    # These keys may change on a resume, because the stored replies can be scored again.
+    scoring_keys: ClassVar[tuple[str, ...]] = ()
 
     @classmethod
     def completed(cls, table: dict[str, Any], sizing: Sizing) -> dict[str, Any]:
@@ -316,8 +339,16 @@ class Environment(Section, ABC):
         return []
 
     def scorer_fingerprint(self) -> str:
-        """Return a hash of any code of the user's that gives the scores."""
+        """Return a hash of all that decides a score, if stored replies can be scored again."""
         return ""
+
+    def corrected(self, item: Item) -> Item:
+        """Return an item that was drawn earlier, with the right answer that it has now."""
+        return item
+
+    def expects_low_scores(self) -> bool:
+        """Return False if two variants that both score almost nothing point to a mistake."""
+        return True
 
     def fingerprint(self) -> str:
         """Return a hash of the user's files, so that a resume notices an edit."""
@@ -336,8 +367,21 @@ class Environment(Section, ABC):
         return self.traits.usual_calls
 
     def chat_instructions(self) -> str:
-        """Return the system prompt for an actor that has no tools."""
+        """Return the rules for an agent whose reply is its answer."""
         return self.instructions()
+
+    def with_prompts(self, prompts: StartingPrompts) -> "Environment":
+        """Return this environment, fitted to the prompts that the user's variants begin with."""
+        return self
+
+    def chat_prompt(self, instructions: Sequence[str]) -> ChatPrompt:
+        """Return what an actor with no tools is sent, given the texts of its inventory."""
+        parts = [self.chat_instructions(), *instructions]
+        return ChatPrompt("\n\n".join(part.strip() for part in parts if part))
+
+    def prompt_notice(self) -> str | None:
+        """Say what such an actor is sent beyond what the user wrote."""
+        return None
 
     def right_answer(self, item: Item) -> str | None:
         """Return the item's one right answer, if it has one. Learners see it for training items."""

@@ -24,7 +24,7 @@ class TrainingEpisode:
     item: str
     # The case's text, or the position at which the game began.
     input: str
-    # The actor's last action. It is None if the actor played none.
+    # The answer that was graded, or the actor's last action. It is None if there was none.
     answer: str | None
     actions: list[str]
     # From 0 to 1.
@@ -49,6 +49,10 @@ class LearningStep(Protocol):
     def episodes(self) -> list[TrainingEpisode]:
         """This round's training episodes."""
 
+    @property
+    def earlier_rounds(self) -> list[list[TrainingEpisode]]:
+        """The training episodes of each earlier round, the oldest first."""
+
     def ask(self, messages: Sequence[ChatMessage]) -> str:
         """Call the model, within the budget, and return the text of its reply."""
 
@@ -62,8 +66,8 @@ class Learner(ABC):
     """A method that turns training episodes into the next inventory."""
 
     @abstractmethod
-    def update(self, step: LearningStep) -> None:
-        """Edit the files in `step.inventory`."""
+    def update(self, step: LearningStep) -> str | None:
+        """Edit the files in `step.inventory`. Any text that is returned is shown in the report."""
 
     def recall(self, inventory: Path, observation: str) -> str | None:
         """Return any text that should be added to the actor's prompt for this item."""

@@ -39,6 +39,10 @@ class Move(Record):
     diagnostics: dict[str, JsonValue] = {}
 
 
+# The reply was the answer alone, held it within other words or marks, or held no known answer.
+AnswerForm = Literal["bare", "within", "none"]
+
+
 class Outcome(Record):
     """How an episode ended."""
 
@@ -51,6 +55,9 @@ class Outcome(Record):
     # For a coding task: the agent's changes, and which of them were to how the tests are run.
     patch: str | None = None
     changed_test_setup: list[str] = []
+    # For a case: the part of the reply that was graded, and how it stood in the reply.
+    answer: str | None = None
+    answer_form: AnswerForm | None = None
 
 
 class Assessment(NamedTuple):
@@ -230,10 +237,12 @@ class Submitted(Stamped):
 
     type: Literal["submitted"] = "submitted"
     end_reason: EndReason
+    # What a learner other than the reflector has to say about its round.
+    note: str | None = None
 
 
 class Ended(Stamped):
-    """The last line of every finished journal."""
+    """The last line of every finished journal. Scoring the episode again adds another."""
 
     type: Literal["ended"] = "ended"
     end_reason: EndReason = EndReason.FINISHED
@@ -243,6 +252,10 @@ class Ended(Stamped):
     fields: dict[str, bool] = {}
     patch: str | None = None
     changed_test_setup: list[str] = []
+    answer: str | None = None
+    answer_form: AnswerForm | None = None
+    # The item as it was scored, if the user has corrected it since the episode began.
+    item: Item | None = None
     errors: list[str] = []
     scratch: dict[str, str] = {}
     # The user's own agent played, and nothing is known of what that cost.

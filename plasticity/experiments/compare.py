@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 from typing import Any, Self, cast
 
@@ -11,7 +11,8 @@ import numpy as np
 from plasticity.analysis import paired_test
 from plasticity.analysis.curve import Floats, floats
 from plasticity.analysis.paired import Estimate
-from plasticity.analysis.paired_test import Design, Look
+from plasticity.analysis.paired_test import Design, Look, PairedVerdict
+from plasticity.core.environment import Environment
 from plasticity.core.errors import PlasticityError
 from plasticity.core.records import Ended, Episode, Item, Reply
 from plasticity.core.terms import Checkpoint
@@ -22,6 +23,9 @@ from plasticity.storage.comparisons import Change, PairedResult
 from plasticity.storage.layout import Folder
 
 SHOWN_CHARACTERS = 200
+ALMOST_NOTHING = 0.05
+# If the replies hold answers, fewer wrong ones than this on each side may be bad luck.
+LEAST_HOPELESS_PAIRS = 12
 AMOUNTS = ("cost", "tokens", "calls", "time")
 
 # One variant's episodes on each item, in the order of play. Repeats of an item are averaged.
@@ -46,16 +50,19 @@ def compare(player: Player, design: Design, tests: Sequence[Test]) -> list[Paire
         comparisons.save(player.folder, result)
     sides = (side[: design.max_pairs] for test in tests for side in (test.a, test.b))
     player.workload.begin(len({episode for side in sides for item in side for episode in item}))
-    for pairs in design.looks():
+    tests = [
+        replace(test, blank=result.reopened()) for test, result in zip(tests, results, strict=True)
+    ]
+    reached = min(max(result.pairs for result in results), design.max_pairs)
+    for pairs in (size for size in design.looks() if size >= reached):
         play_pairs(player, [side[:pairs] for test in tests for side in (test.a, test.b)])
         looks = [
             paired_test.look(design, *(scores(player, s[:pairs]) for s in (t.a, t.b)))
             for t in tests
         ]
-        is_last = all(look.is_last for look in looks)
-        results = [
-            described(player, t, pairs, look, is_last) for t, look in zip(tests, looks, strict=True)
-        ]
+        results = [described(player, t, pairs, look) for t, look in zip(tests, looks, strict=True)]
+        is_last = all(result.finished for result in results)
+        results = [result.model_copy(update={"finished": is_last}) for result in results]
         for result in results:
             comparisons.save(player.folder, result)
         if is_last:
@@ -116,7 +123,7 @@ def scores(player: Player, side: Side) -> Floats:
     return floats([fmean(math.nan if s is None else s for s in repeats) for repeats in by_item])
 
 
-def described(player: Player, test: Test, pairs: int, look: Look, finished: bool) -> PairedResult:
+def described(player: Player, test: Test, pairs: int, look: Look) -> PairedResult:
     a, b = scores(player, test.a[:pairs]), scores(player, test.b[:pairs])
     whole = np.flatnonzero(~np.isnan(a + b)).tolist()
     ours, theirs = (
@@ -128,7 +135,7 @@ def described(player: Player, test: Test, pairs: int, look: Look, finished: bool
         if a[n] != b[n]
     ]
     figures = in_points(look.estimate) | {
-        "finished": finished,
+        "finished": look.is_last,
         "verdict": look.verdict.value,
         "pairs": pairs,
         "faulted_pairs": pairs - len(whole),
@@ -142,6 +149,8 @@ def described(player: Player, test: Test, pairs: int, look: Look, finished: bool
         figures[f"{name}_score"] = 100 * paired_test.observed_mean(side[whole])
         figures[f"{name}_forfeits"] = sum(each.forfeits for each in summaries)
         figures[f"{name}_cost_usd"] = None if math.isnan(cost) else cost
+    if has_scored_nothing(player.environment, look, a[whole], b[whole], ours + theirs):
+        figures |= {"finished": True, "verdict": "undecided", "nothing_scored": True}
     for amount in AMOUNTS:
         of_a, of_b = (floats([getattr(s, amount) for s in side]) for side in (ours, theirs))
         if ratio := paired_test.ratio(of_a, of_b):
@@ -150,6 +159,19 @@ def described(player: Player, test: Test, pairs: int, look: Look, finished: bool
                 f"{amount}_ratio_interval": (ratio.low, ratio.high),
             }
     return test.blank.model_copy(update=figures)
+
+
+def has_scored_nothing(
+    environment: Environment, look: Look, a: Floats, b: Floats, summaries: Sequence["Summary"]
+) -> bool:
+    """Return True if the test should end because neither side scores, whatever the reason."""
+    if not len(a) or max(a.mean(), b.mean()) > ALMOST_NOTHING or environment.scale:
+        return False
+    if look.verdict in (PairedVerdict.BETTER, PairedVerdict.WORSE):
+        return False
+    lacks_answers = fmean(each.lacks_an_answer for each in summaries) > 0.5
+    is_plain = len(a) >= (paired_test.least_pairs() if lacks_answers else LEAST_HOPELESS_PAIRS)
+    return look.is_last or (is_plain and not environment.expects_low_scores())
 
 
 def in_points(estimate: Estimate) -> dict[str, object]:
@@ -172,14 +194,21 @@ class Summary:
     forfeits: int
     truncated: int
     answer: str | None
+    lacks_an_answer: bool
 
     @classmethod
     def of(cls, folder: Folder, repeats: Sequence[Episode]) -> Self:
         logs = [journal.read(folder.journal(episode)) for episode in repeats]
         recalls = [journal.read(folder.journal(recall.journal_of(episode))) for episode in repeats]
         bills = [e.bill for log in logs + recalls for e in log if isinstance(e, Reply) and e.bill]
-        moves = journal.moves(logs[0])
-        is_unmetered = any(isinstance(e, Ended) and e.unmetered for log in logs for e in log)
+        moves, endings = (
+            journal.moves(logs[0]),
+            [e for log in logs for e in log[-1:] if isinstance(e, Ended)],
+        )
+        answer = next((e.answer for e in endings), None) or (
+            moves[0].action if len(moves) == 1 else None
+        )
+        is_unmetered = any(ended.unmetered for ended in endings)
         unseen = math.nan if is_unmetered else 0
         return cls(
             cost=unseen + sum(math.nan if b.cost_usd is None else b.cost_usd for b in bills),
@@ -190,10 +219,9 @@ class Summary:
             calls=unseen + len(bills),
             truncated=sum(bill.truncated for bill in bills),
             time=sum(events[-1].at - events[0].at for events in logs),
-            forfeits=sum(
-                isinstance(e, Ended) and e.end_reason != "finished" for log in logs for e in log
-            ),
-            answer=moves[0].action[:SHOWN_CHARACTERS] if len(moves) == 1 else None,
+            forfeits=sum(ended.end_reason != "finished" for ended in endings),
+            answer=answer and answer[:SHOWN_CHARACTERS],
+            lacks_an_answer=any(ended.answer_form == "none" for ended in endings),
         )
 
 

@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import cast
 from urllib.parse import urlencode
 
 import jinja2
@@ -15,26 +16,33 @@ from plasticity.models.client import APIS
 from plasticity.play import chat_prompt
 
 TEMPLATE = Path(__file__).with_name("answer.py.j2")
-SYSTEM_PROMPT, REQUEST, SCRIPT = FILES = ("system_prompt.txt", "request.json", "answer.py")
+FILES = ("system_prompt.txt", "user_prompt.txt", "request.json", "answer.py")
+SYSTEM_PROMPT, USER_PROMPT, REQUEST, SCRIPT = FILES
 
 
 def files_for(environment: Environment, condition: Condition, root: Path) -> dict[str, str]:
     """Return each file's text by name. There are none if another program builds the prompt."""
     if not environment.traits.has_plain_answers or condition.harness.runs("actor"):
         return {}
-    system, model = chat_prompt.system(environment, root), condition.model
+    prompt, model = chat_prompt.prompt(environment, root), condition.model
+    system, question = prompt.system, {USER_PROMPT: prompt.question} if prompt.question else {}
     if model.simulated:
         # The scripted model has no address that a script could call.
-        return {SYSTEM_PROMPT: system}
+        return {SYSTEM_PROMPT: system} | question
     turns = chat_prompt.turns(chat_prompt.solved_messages(solved_cases.read(root)))
     effort, shared = condition.actor.effort, len(turns)
     request = Request(system, (), turns, effort, "answers", one_shot=True, shared_messages=shared)
     body = APIS[model.api].body(model.model_copy(update={"stream": False}), request) | model.body
-    texts = system, json.dumps(body, indent=2, ensure_ascii=False), script(model)
-    return dict(zip(FILES, texts, strict=True))
+    items = environment.all_members(0)[:1]
+    columns = list(cast(dict[str, str], items[0].data.get("columns", {}))) if items else []
+    return question | {
+        SYSTEM_PROMPT: system,
+        REQUEST: json.dumps(body, indent=2, ensure_ascii=False),
+        SCRIPT: script(model, columns, bool(question)),
+    }
 
 
-def script(model: ModelSettings) -> str:
+def script(model: ModelSettings, columns: list[str], has_user_prompt: bool) -> str:
     """Write a short program. It reads each secret from the environment, as the study does."""
 
     def expanded(text: str) -> str:
@@ -50,5 +58,8 @@ def script(model: ModelSettings) -> str:
         url=expanded(model.url + wire.PATH + query),
         headers={repr(name): expanded(text) for name, text in (headers | model.headers).items()},
         api=model.api,
+        columns=columns,
+        has_user_prompt=has_user_prompt,
+        system={"chat": "messages", "anthropic": "system", "responses": "instructions"}[model.api],
         turns="input" if model.api == "responses" else "messages",
     )

@@ -62,11 +62,10 @@ def test_ends(player: Player) -> None:
         r.attempt == attempt and Checkpoint(r.run_id, r.checkpoint) not in lasts for r in earlier
     ):
         attempt += 1
-    refs, are_new = items_for(player, lasts, attempt)
-    design = replace(planned_design(study), max_pairs=len(refs))
+    refs, _ = items_for(player, lasts, attempt)
     unseen_items.refuse_too_few(len(refs), "The others were trained on. Add more items.")
     for members in grouped(lasts, lambda last: study.runs()[last.run_id]).values():
-        test_condition(player, members, refs, design, {"attempt": attempt, "new_items": are_new})
+        test_condition(player, members, attempt)
 
 
 def items_for(player: Player, lasts: list[Checkpoint], attempt: int) -> tuple[list[ItemRef], bool]:
@@ -108,18 +107,16 @@ def side_at(player: Player, checkpoint: Checkpoint, refs: list[ItemRef], attempt
     return side_of(episodes_of(player.variant_at(checkpoint), items, checkpoint, Purpose.EVAL))
 
 
-def test_condition(
-    player: Player,
-    lasts: list[Checkpoint],
-    refs: list[ItemRef],
-    design: Design,
-    labels: dict[str, object],
-) -> None:
+def test_condition(player: Player, lasts: list[Checkpoint], attempt: int) -> None:
+    refs, are_new = items_for(player, lasts, attempt)
+    design = replace(planned_design(player.study), max_pairs=len(refs))
+    labels = {"attempt": attempt, "new_items": are_new}
+
     def side(checkpoint: Checkpoint) -> Side:
-        return side_at(player, checkpoint, refs, labels["attempt"])
+        return side_at(player, checkpoint, refs, attempt)
 
     def result_for(last: Checkpoint, kind: str) -> PairedResult:
-        name = f"{labels['attempt']}_{last.number:03}"
+        name = f"{attempt}_{last.number:03}"
         return blank(
             last, kind, name, design, a="checkpoint 0", b=f"checkpoint {last.number}", **labels
         )

@@ -19,6 +19,7 @@ from plasticity.core.user_code import name_in
 from plasticity.experiments import ends, final_test, prompt_size, unseen_items
 from plasticity.experiments.prompt_size import PromptSize
 from plasticity.learning import try_command
+from plasticity.learning.learners import auto
 from plasticity.learning.selection.protocol import RULES
 from plasticity.models import prices
 from plasticity.models.client import APIS
@@ -81,6 +82,7 @@ THINKING_TOKENS = 500
 EFFORT_FACTORS = {"none": 0.3, "minimal": 0.4, "low": 0.6, "high": 1.8, "xhigh": 2.5, "max": 3.5}
 # A long conversation starts at about this size, and starts again at the end of the context.
 FIRST_PROMPT_TOKENS, USUAL_CONTEXT_TOKENS = 2_000, 200_000
+USUAL_NOTES = Work(calls=1, seconds=20, input=5_000, cached=0, output=800)
 USUAL_JUDGEMENT = Work(calls=1, seconds=5, input=600, cached=0, output=150)
 
 
@@ -152,6 +154,10 @@ def load_of(study: Study, name: str) -> Load:
     episodes += rounds * RULES[selection.rule].usual_trials(selection)
     # GEPA scores its candidates on training items.
     episodes += rounds * GEPA_PASSES * study.environment.train * (condition.learner.kind == "gepa")
+    if condition.learner.kind == "auto" and condition.learns_from_play:
+        pool = len(study.environment.all_items(study.seed, [Split.TRAIN]) or [])
+        checks = auto.usual_checks(study.environment.train, pool, study.checkpoints)
+        episodes += study.lineages * checks
     if study.measure == "ends" and rounds and condition.learner.kind != "none":
         episodes += usual_pairs(ends.planned_design(study)) * (study.lineages + 1)
     advice = rounds * sum(map(selection.has, get_args(Adviser)))
@@ -359,6 +365,8 @@ def learning_work(study: Study, condition: Condition, reflection: Work) -> Work:
     """Guess one round's calls. A learner that only asks has about one for two episodes."""
     if condition.learner.is_reflector or condition.selection.uses_trials:
         return with_effort(reflection, condition.reflection.effort)
+    if condition.learner.kind == "auto":
+        return with_effort(USUAL_NOTES, condition.reflection.effort)
     return Work(*(study.environment.train / 2 * value for value in vars(USUAL_CHAT).values()))
 
 

@@ -27,7 +27,8 @@ def test_and_offer(player: Player) -> None:
     live = live_variant(player, last, target)
     if live == player.variant_at(last):
         return
-    result = test(player, last, live)
+    tested = max(comparisons.read_all(folder, "ends"), key=lambda each: each.attempt)
+    result = test(player, last, live, tested)
     declined = folder.lineage(last.run_id) / "production" / f"{result.name}.declined"
     if result.verdict != "better" or declined.exists() or not player.executor.can_ask:
         return
@@ -59,9 +60,18 @@ def live_variant(player: Player, last: Checkpoint, target: Path) -> Variant:
         return player.variant_at(last.at(0)) if is_empty else player.variant(last.run_id, root)
 
 
-def test(player: Player, last: Checkpoint, live: Variant) -> PairedResult:
+def test_again(player: Player, saved: PairedResult) -> None:
+    """Go on with a saved test, whatever production holds now."""
+    last = Checkpoint(saved.run_id, saved.checkpoint)
+    live = player.variant_at(last).model_copy(update={"inventory": saved.name.rpartition("_")[2]})
+    [tested] = [
+        t for t in comparisons.read_all(player.folder, "ends") if t.attempt == saved.attempt
+    ]
+    test(player, last, live, tested)
+
+
+def test(player: Player, last: Checkpoint, live: Variant, tested: PairedResult) -> PairedResult:
     """Run the test on the items of the study's own test, and reuse any of its episodes that fit."""
-    tested = max(comparisons.read_all(player.folder, "ends"), key=lambda each: each.attempt)
     refs, _ = ends.items_for(player, [last], tested.attempt)
     name, draws = f"{tested.attempt}_{live.inventory}", player.draws
     texts = inventory.texts(player.folder.snapshot(live.inventory)).values()

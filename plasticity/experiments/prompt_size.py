@@ -8,7 +8,7 @@ from plasticity import inventory
 from plasticity.config.settings import Study
 from plasticity.core.terms import Split
 from plasticity.inventory import solved_cases
-from plasticity.learning.learners import history
+from plasticity.learning.learners import auto, history
 from plasticity.storage import start_files
 
 # A token is about a short word, up to three digits, a mark, or one character of another script.
@@ -44,11 +44,16 @@ def of_a_case(study: Study, name: str) -> PromptSize:
         for path, (content, _) in (start_files.read(source, study) if source else {}).items()
         if path.lower() in (*inventory.INSTRUCTION_FILES, solved_cases.FILE)
     )
-    first = tokens(environment.chat_instructions()) + sum(map(tokens, loaded))
+    first = tokens(environment.chat_prompt([]).system) + sum(map(tokens, loaded))
     first += 2 * TOKENS_FOR_EACH_MESSAGE + (0 if condition.reads_only_a_prompt else TOOL_TOKENS)
     read = study.checkpoints * environment.train if condition.learns_from_play else 0
     learned: float = NOTE_TOKENS_FOR_EACH_CASE * read
     if isinstance(learner := condition.learner.create(), history.History):
         examples = min(read, learner.max_examples) * (case + 3 * TOKENS_FOR_EACH_MESSAGE)
         learned = min(examples, history.MAX_CHARACTERS / 4)
+    elif isinstance(learner, auto.Auto):
+        labels = len(environment.known_answers())
+        count = min(read - read // auto.SET_ASIDE, max(learner.max_examples, labels))
+        examples = count * (case + 3 * TOKENS_FOR_EACH_MESSAGE)
+        learned = min(learned + examples, learner.max_characters / 4)
     return PromptSize(case, first, first + learned)

@@ -10,7 +10,7 @@ from plasticity.core.environment import Environment
 from plasticity.core.errors import BadInput, PlasticityError
 from plasticity.core.learner import TrainingEpisode
 from plasticity.core.records import Account, Ended, Episode, Event, ItemRef, Message, Started
-from plasticity.core.terms import EndReason, Purpose, Split
+from plasticity.core.terms import Checkpoint, EndReason, Purpose, Split
 from plasticity.harnesses.gateway import Gateway
 from plasticity.harnesses.host_gateway import HostGateway
 from plasticity.inventory import structure_errors
@@ -55,10 +55,17 @@ class Attempt:
 
     @cached_property
     def episodes(self) -> list[TrainingEpisode]:
+        return self._training_of(self.checkpoint)
+
+    @cached_property
+    def earlier_rounds(self) -> list[list[TrainingEpisode]]:
+        return list(map(self._training_of, self.checkpoint.earlier()))
+
+    def _training_of(self, checkpoint: Checkpoint) -> list[TrainingEpisode]:
         if self._settings.feedback == "none":
             return []
-        played = self.runtime.draws.at(self.checkpoint, Split.TRAIN)
-        paths = self.runtime.draws.journals(self.checkpoint, Split.TRAIN)
+        played = self.runtime.draws.at(checkpoint, Split.TRAIN)
+        paths = self.runtime.draws.journals(checkpoint, Split.TRAIN)
         return self._shown(list(zip(played.values(), paths, strict=True)))
 
     def ask(self, messages: Sequence[ChatMessage]) -> str:
@@ -115,13 +122,14 @@ def name_of(item: ItemRef) -> str:
 def training_episode(
     environment: Environment, item: str, events: list[Event], explains: bool
 ) -> TrainingEpisode:
-    started, ended = events[0], events[-1]
-    assert isinstance(started, Started) and isinstance(ended, Ended) and started.item
+    ended, scored = events[-1], journal.scored_item(events)
+    assert isinstance(ended, Ended)
     actions = [move.action for move in journal.moves(events)]
-    answer, score = actions[-1] if actions else None, environment.scaled(ended.score or 0)
-    with closing(environment.start(started.item)) as game:
+    answer = ended.answer or (actions[-1] if actions else None)
+    score = environment.scaled(ended.score or 0)
+    with closing(environment.start(scored)) as game:
         text = game.observation()
-    given = environment.right_answer(started.item) if explains else None
+    given = environment.right_answer(scored) if explains else None
     proven = answer if score == 1 and environment.traits.has_plain_answers else None
     return TrainingEpisode(
         item=item,

@@ -14,6 +14,7 @@ from plasticity.inventory import indexes, solved_cases
 from plasticity.learning import advisers
 from plasticity.learning.attempt import Attempt
 from plasticity.learning.validation import Validator
+from plasticity.models.api import cleaned
 from plasticity.play.recall import can_recall, learner_code
 from plasticity.runtime.context import Runtime
 from plasticity.storage import start_files
@@ -55,28 +56,29 @@ def propose(runtime: Runtime, checkpoint: Checkpoint, attempt: int) -> None:
             copy_state(folder.learner_state(checkpoint), step.state)
         with log.recording_faults():
             if settings.is_reflector:
-                settings.create().update(step)
+                note = settings.create().update(step)
             else:
-                update(condition, step, attempt)
+                note = update(condition, step, attempt)
         inventory.flush(step.inventory)
         if any(step.state.glob("*")):
             copy_state(step.state, folder.learner_state(checkpoint.next))
-        log.append(Submitted(end_reason=step.end_reason))
+        log.append(Submitted(end_reason=step.end_reason, note=note and cleaned(note)))
 
 
-def update(condition: Condition, step: Attempt, attempt: int) -> None:
+def update(condition: Condition, step: Attempt, attempt: int) -> str | None:
     """Run a learner that is code on the host. All of its calls go through one gateway."""
     if not step.journal.events:
         step.journal.append(Started(**step.account.model_dump(), system="", attempt=attempt))
     kind = condition.learner.kind
     with learner_code(kind, lambda: step.gateway):
         current_gateway()
-        (learner := condition.learner.create()).update(step)
+        note = (learner := condition.learner.create()).update(step)
     if step.failure:
         raise step.failure
     sees_every_file = condition.actor.tools or condition.harness.is_trusted or can_recall(learner)
     if kind not in BUILT_IN_LEARNERS and not sees_every_file:
         refuse_unseen_edit(step.runtime.folder.inventory(step.checkpoint.at(0)), step.inventory)
+    return note if isinstance(note, str) else None
 
 
 def refuse_unseen_edit(first: Path, edited: Path) -> None:

@@ -19,6 +19,7 @@ from plasticity.core.records import (
     UserMessage,
 )
 from plasticity.core.terms import Purpose
+from plasticity.learning import mistakes
 from plasticity.learning.round_history import EarlierRound
 from plasticity.prompts import render
 from plasticity.storage import journal
@@ -46,6 +47,7 @@ RECORD_KEYS = {
     "opponent_level": "The opponent's level, in a board game.",
     "score": "The score, which is from 0 to 1 except in NetHack.",
     "feedback": "Why the score is what it is.",
+    "answer": "For a case, the part of the reply that was graded.",
     "right_answer": "The item's right answer, if it has one.",
     "end_reason": "`finished`, or the kind of forfeit: `budget`, `timeout` or `no_action`.",
     "model_calls": "The number of model replies that the episode used.",
@@ -100,6 +102,7 @@ def summary(style: Style, records: list[Record]) -> str:
         "summary",
         episodes=sorted(records, key=lambda record: record["score"]),
         noun=traits.noun,
+        mistakes=mistakes.by_label((r["right_answer"], r["answer"], r["score"]) for r in records),
         has_answers=traits.has_plain_answers,
         full_marks=sum(record["score"] == 1 for record in records) if is_bounded else None,
     )
@@ -125,7 +128,7 @@ def record_of(style: Style, events: list[Event]) -> Record:
     if started.purpose not in (Purpose.TRAIN, Purpose.TRIAL):
         raise AssertionError(f"{started.episode} is held out, and must never reach reflection")
     actions = [event.move for event in events if isinstance(event, Acted)]
-    moves, item = [move for move in actions if move], started.item
+    moves, item = [move for move in actions if move], journal.scored_item(events)
     if not style.explains:
         moves = [move.model_copy(update={"diagnostics": {}}) for move in moves]
     labels = [move.diagnostics.get("labels") for move in moves]
@@ -136,6 +139,7 @@ def record_of(style: Style, events: list[Event]) -> Record:
         "opponent_level": item.level,
         "score": ended.score or 0,
         "feedback": ended.feedback if style.explains else None,
+        "answer": ended.answer or (moves[-1].action if moves and case else None),
         "right_answer": style.environment.right_answer(item) if style.explains else None,
         "end_reason": ended.end_reason,
         "model_calls": sum(isinstance(event, Reply) for event in events),

@@ -27,7 +27,7 @@ def before(draws: Draws, checkpoint: Checkpoint, shows_scores: bool) -> list[Ear
         EarlierRound(
             number=t.number + 1,
             diff=rounds.diff(folder, t, folder.inventory(t.next)),
-            summary=closing_words(draws, t),
+            summary=closing_words(last_replies(draws, t)),
             before=scores[t.number],
             after=scores[t.number + 1],
         )
@@ -41,8 +41,11 @@ def training_score(draws: Draws, checkpoint: Checkpoint) -> float | None:
     return 100 * fmean(scores) if scores else None
 
 
-def closing_words(draws: Draws, checkpoint: Checkpoint) -> str:
+def last_replies(draws: Draws, checkpoint: Checkpoint) -> list[Reply]:
     attempts = draws.folder.lineage(checkpoint.run_id).glob(f"journals/{checkpoint.name}_attempt_*")
     last = max(attempts, key=lambda path: (len(path.name), path.name), default=None)
-    replies = [e for e in journal.read(last) if isinstance(e, Reply)] if last else []
+    return [e for e in journal.read(last) if isinstance(e, Reply)] if last else []
+
+
+def closing_words(replies: list[Reply]) -> str:
     return replies[-1].content.strip() if replies and not replies[-1].tool_calls else ""

@@ -52,6 +52,9 @@ def run(step: Attempt, count: str) -> str:
         step.inventory.with_name("evidence") / "tries", style, journals
     )
     changes = [(step.player.score(episode) or 0) - before.score for before, episode in ended]
+    for record, change in zip(records, changes, strict=True):
+        if change:
+            record["change"] = f"{'BETTER' if change > 0 else 'WORSE'} than in training"
     return (
         f"Compared with training: {sum(c > 0 for c in changes)} better,"
         f" {sum(c < 0 for c in changes)} worse, {changes.count(0)} the same."

@@ -49,10 +49,12 @@ def body(model: ModelSettings, request: Request) -> Json:
         last_shared["content"] = api.cached_text(
             request.messages[request.shared_messages - 1].content
         )
-    elif model.cache and request.one_shot:
+    elif model.cache and request.one_shot and request.system:
         sent["system"] = api.cached_text(request.system)
-    elif model.cache:
+    elif model.cache and not request.one_shot:
         sent["cache_control"] = {"type": "ephemeral"}
+    if not request.system:
+        del sent["system"]
     if request.effort in BUDGET_SHARES and BUDGETED.search(model.name):
         budget = max(1024, int(model.max_output_tokens * BUDGET_SHARES[request.effort]))
         sent["thinking"] = {"type": "enabled", "budget_tokens": budget}

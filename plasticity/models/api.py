@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from plasticity.config.model import ModelSettings
 from plasticity.config.roles import Effort
 from plasticity.core.records import Message, Reply, ToolCall, Usage
+from plasticity.util.thinking import split_thinking
 
 Json = dict[str, Any]
 # Deeper arguments count as malformed, so that their journal can always be read back.
@@ -110,6 +111,15 @@ def cleaned(value: Any, *secrets: str) -> Any:
             cleaned(key, *secrets): cleaned(element, *secrets) for key, element in value.items()
         }
     return value
+
+
+def thinking_apart(reply: Reply) -> Reply:
+    """Move any thinking that the model wrote between tags out of the reply's text."""
+    thinking, content = split_thinking(reply.content)
+    if content == reply.content:
+        return reply
+    both = "\n\n".join(filter(None, [reply.thinking, thinking]))
+    return reply.model_copy(update={"content": content, "thinking": both})
 
 
 def tool_calls(found: Iterable[tuple[object, object, object]]) -> list[ToolCall]:

@@ -9,6 +9,7 @@ from plasticity.core.records import Message, Reply, ToolResult, UserMessage
 from plasticity.models import api
 from plasticity.models.api import Answer, Json, Request
 from plasticity.models.streamed_calls import StreamedCalls
+from plasticity.util.thinking import split_thinking
 
 PATH = "/chat/completions"
 FAILED_FINISHES = ("error", "content_filter", "abort", "insufficient_system_resource")
@@ -42,17 +43,14 @@ def body(model: ModelSettings, request: Request) -> Json:
         sent["reasoning"] = {"effort": request.effort}
     elif request.effort:
         sent["reasoning_effort"] = request.effort
-    # Other makers' models cache without being asked.
-    if model.cache and any(word in model.name for word in ("anthropic/", "claude")):
-        if request.one_shot:
-            last_shared = sent["messages"][request.shared_messages]
-            last_shared["content"] = api.cached_text(last_shared["content"])
-        else:
-            sent["cache_control"] = {"type": "ephemeral"}
-    elif model.cache and at_openrouter and model.name.startswith("qwen/"):
-        # Qwen caches only up to a marker on a message.
-        marked = sent["messages"][request.shared_messages if request.one_shot else -1]
-        marked["content"] = api.cached_text(marked["content"])
+    # Other makers' models cache without being asked. Qwen caches only up to a marked message.
+    is_claude = any(word in model.name for word in ("anthropic/", "claude"))
+    if model.cache and is_claude and not request.one_shot:
+        sent["cache_control"] = {"type": "ephemeral"}
+    elif model.cache and (is_claude or (at_openrouter and model.name.startswith("qwen/"))):
+        shared = bool(request.system) + request.shared_messages
+        if cached := sent["messages"][:shared] if request.one_shot else sent["messages"]:
+            cached[-1]["content"] = api.cached_text(cached[-1]["content"])
     if model.cache and (at_openrouter or at_openai):
         sent["session_id" if at_openrouter else "prompt_cache_key"] = request.cache_key
     return sent
@@ -190,6 +188,9 @@ def read_message(message: Json, truncated: bool) -> Reply:
         if raw.get("extra_content")
     ]
     parts = content_parts(message.get("content") or message.get("refusal"))
+    if split_thinking(text_of(parts))[0]:
+        # Between tool calls, such models expect their thinking back where they wrote it.
+        native[0]["content"] = text_of(parts)
     return Reply(
         content=text_of(parts),
         thinking=next(filter(None, map(message.get, THINKING_FIELDS)), None)

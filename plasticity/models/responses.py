@@ -35,6 +35,8 @@ def body(model: ModelSettings, request: Request) -> Json:
         "stream": model.stream,
         **api.sampling(model),
     }
+    if not request.system:
+        del sent["instructions"]
     if request.effort:
         sent["reasoning"] = {"effort": request.effort, "summary": "auto"}
         sent["include"] = ["reasoning.encrypted_content"]

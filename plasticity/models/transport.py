@@ -189,7 +189,7 @@ class Transport:
                 {"usage": body.get("usage"), "error": "the reply was malformed"}
             )
         if answer.error is None:
-            return Attempt(answer)
+            return Attempt(replace(answer, reply=answer.reply and api.thinking_apart(answer.reply)))
         return Attempt(
             replace(answer, reply=None),
             classify(status, answer.error, response.headers),

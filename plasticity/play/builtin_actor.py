@@ -47,8 +47,9 @@ def play(agent: Agent, state: EpisodeState) -> EndReason:
     system = render(
         "actor",
         environment=state.environment,
+        rules=state.game.filled(state.environment.instructions()),
         loaded={
-            path: text
+            path: state.game.filled(text)
             for path, text in inventory.instructions(state.inventory).items()
             if traits.loads_instructions or path == inventory.LEARNED_FILE
         },

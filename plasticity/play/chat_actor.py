@@ -16,8 +16,9 @@ def play(agent: Agent, state: EpisodeState) -> EndReason:
     log = state.journal
     if not log.events:
         own = chat_prompt.system_messages(state.game.conversation())
-        system = chat_prompt.system(state.environment, state.inventory, state.recalled, *own)
-        log.append(state.started(system))
+        system = state.game.filled(chat_prompt.prompt(state.environment, state.inventory).system)
+        parts = [system, (state.recalled or "").strip(), *own]
+        log.append(state.started("\n\n".join(filter(None, parts))))
     if not any(isinstance(event, Reply) for event in log.events):
         ask(agent, state)
     reply = next(event for event in log.events if isinstance(event, Reply))
@@ -32,11 +33,15 @@ def ask(agent: Agent, state: EpisodeState) -> None:
     started, solved = state.journal.events[0], state.solved_cases()
     assert isinstance(started, Started)
     turns = chat_prompt.turns(chat_prompt.solved_messages(solved))
-    question = UserMessage(content=state.game.observation())
+    template = chat_prompt.prompt(state.environment, state.inventory).question
+    question = UserMessage(
+        content=state.game.filled(template) if template else state.game.observation()
+    )
+    asked = [question] if template else chat_prompt.turns(state.game.conversation())
     request = Request(
         system=started.system,
         tools=(),
-        messages=[*turns, *chat_prompt.turns(state.game.conversation())],
+        messages=[*turns, *asked],
         effort=agent.condition.actor.effort,
         cache_key=state.episode.variant.inventory,
         one_shot=True,

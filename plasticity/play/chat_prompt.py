@@ -5,15 +5,14 @@ from pathlib import Path
 
 from plasticity import inventory
 from plasticity.core.agent import ChatMessage
-from plasticity.core.environment import Environment
+from plasticity.core.environment import ChatPrompt, Environment
 from plasticity.core.records import Message, Reply, UserMessage
 from plasticity.inventory.solved_cases import SolvedCase
 
 
-def system(environment: Environment, root: Path, *more: str | None) -> str:
-    """Return the system prompt for the inventory at `root`."""
-    parts = [environment.chat_instructions(), *inventory.instructions(root).values(), *more]
-    return "\n\n".join(part.strip() for part in parts if part)
+def prompt(environment: Environment, root: Path) -> ChatPrompt:
+    """Return the prompt for the inventory at `root`, with its placeholders still to be filled."""
+    return environment.chat_prompt(list(inventory.instructions(root).values()))
 
 
 def solved_messages(solved: Sequence[SolvedCase]) -> list[ChatMessage]:

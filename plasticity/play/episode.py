@@ -12,7 +12,7 @@ from plasticity.config.settings import Condition
 from plasticity.core.environment import GradingHost
 from plasticity.core.errors import BadInput
 from plasticity.core.project import Project
-from plasticity.core.records import Ended, Episode, Outcome, Reply, ToolResult, UserMessage
+from plasticity.core.records import Ended, Episode, Outcome, Reply, Started, ToolResult, UserMessage
 from plasticity.core.terms import LEARNING_PURPOSES, EndReason
 from plasticity.harnesses.session import HARNESSES
 from plasticity.inventory import project_files
@@ -97,6 +97,8 @@ def play_and_grade(runtime: Runtime, episode: Episode, log: Journal) -> Ended:
     return Ended(
         **outcome.model_dump(),
         end_reason=end_reason,
+        # A label may have been corrected while the episode was unfinished.
+        item=item if isinstance(first := log.events[0], Started) and first.item != item else None,
         scratch=inventory.scratch_texts(state.work / "scratch") if is_shown else {},
         unmetered=harness.is_trusted and not has_calls,
         saw_inventory=saw_inventory(state) if shows_prompts else None,

@@ -5,17 +5,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from plasticity.core.environment import CommandResult, Runner
-from plasticity.core.records import Account, Episode
+from plasticity.core.records import Account
 from plasticity.core.terms import Purpose
 from plasticity.play import judge_model
 from plasticity.runtime.context import Runtime
 from plasticity.sandbox.verifier import Verifier
+from plasticity.util.files import digest
 
 
 @dataclass(frozen=True)
 class EpisodeHost:
     runtime: Runtime
-    episode: Episode
+    episode: Account
     # Where a coding task was done.
     workplace: Runner | None = None
 
@@ -28,6 +29,10 @@ class EpisodeHost:
         return Verifier(runtime.policy, runtime.stop, workspace).run(command, timeout_s, given)
 
     def ask_judge(self, system: str, question: str, valid: Callable[[str], object]) -> str:
-        episode = self.episode
-        account = Account.of(episode.at_checkpoint, Purpose.JUDGE, f"judge_{episode.episode}")
+        checkpoint, name = self.episode.at_checkpoint, f"judge_{self.episode.episode}"
+        account = Account.of(checkpoint, Purpose.JUDGE, name)
+        if judge_model.has_asked_another(self.runtime, account, system, question):
+            # The label or the rubric has changed since, and the earlier verdict is kept too.
+            asked = digest([("", question.encode())], system)[:12]
+            account = Account.of(checkpoint, Purpose.JUDGE, f"{name}_{asked}")
         return judge_model.ask(self.runtime, account, system, question, valid)

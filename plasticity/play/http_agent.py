@@ -10,7 +10,7 @@ from plasticity.config.variables import secrets_in, with_variables
 from plasticity.core.agent import AgentTask
 from plasticity.core.errors import BudgetStop, Fault
 from plasticity.core.records import Reply, Settlement
-from plasticity.models.api import cleaned
+from plasticity.models.api import cleaned, thinking_apart
 from plasticity.play.episode_state import EpisodeState
 from plasticity.runtime.context import Agent
 from plasticity.util.network import trusted_certificates
@@ -42,7 +42,7 @@ def answer(agent: Agent, state: EpisodeState, task: AgentTask) -> str:
     if (usd := response.cost_usd) is not None:
         call_id = ledger.reserve_spent(state.episode, usd).call_id
         bill = Settlement(call_id=call_id, cost_usd=usd, undiscounted_usd=usd, provider="the agent")
-        state.journal.append(Reply(content=str(response.answer), bill=bill))
+        state.journal.append(thinking_apart(Reply(content=str(response.answer), bill=bill)))
         ledger.settle(bill)
     return str(response.answer)
 

@@ -6,8 +6,16 @@ from plasticity.core.errors import Fault
 from plasticity.core.records import Account, Ended, Reply, Started, UserMessage
 from plasticity.models.api import Request
 from plasticity.runtime.context import Runtime
+from plasticity.storage import journal
 
 ASKS = 2
+
+
+def has_asked_another(runtime: Runtime, account: Account, system: str, question: str) -> bool:
+    """Return True if the account's journal belongs to a different question."""
+    events = journal.read(runtime.folder.journal(account))[:2]
+    asked = [e.system if isinstance(e, Started) else getattr(e, "content", "") for e in events]
+    return asked != [system, question][: len(asked)]
 
 
 def ask(

@@ -22,6 +22,7 @@ from plasticity.play import http_agent
 from plasticity.play.episode_state import EpisodeState
 from plasticity.play.external_actor import submit_through
 from plasticity.runtime.context import Agent
+from plasticity.util.thinking import split_thinking
 
 POLL_S = 0.1
 # Running the agent again would only repeat these.
@@ -72,6 +73,7 @@ def play(agent: Agent, state: EpisodeState) -> EndReason:
                 answer: str | None = http_agent.answer(agent, state, task)
             else:
                 answer = call_function(agent, gateway, task)
+            answer = answer and split_thinking(answer)[1]
             has_moved, refusal = len(state.moves) > before, ""
             if answer is None and not (has_moved or traits.hand_in or gateway.ended):
                 raise Fault("your agent returned None. It must return its answer", retry=False)

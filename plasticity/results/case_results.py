@@ -64,6 +64,19 @@ class AnsweredCase:
 
 
 @dataclass(frozen=True)
+class SideAnswers:
+    """How one side's answers stood in its replies. In a comparison, A is 0 and B is 1."""
+
+    checkpoint: int
+    replies: int
+    right_answers: int
+    # The right answers that came with other words or marks.
+    right_not_bare: int
+    no_answer: int
+    no_answer_examples: list[str]
+
+
+@dataclass(frozen=True)
 class Answers:
     checkpoints: list[Version]
     categories: list[Category]
@@ -71,6 +84,7 @@ class Answers:
     # The categories that really fell. The one whose fall does the most harm comes first.
     fallen: list[Category]
     fields: list[FieldScore]
+    sides: list[SideAnswers]
     noun: str
     evaluation_usd: float
     judge_usd: float
@@ -96,7 +110,8 @@ def answers(db: Database, run_id: str, noun: str) -> Answers | None:
     fallen = fallen_categories(categories, fetch(db, ItemScore, "category_scores", run_id=run_id))
     confusions = fetch(db, Confusion, "case_confusions", run_id=run_id)
     fields = fetch(db, FieldScore, "case_fields", run_id=run_id)
-    known = partial(Answers, versions, categories, confusions, fallen, fields, noun)
+    sides = fetch(db, SideAnswers, "answer_forms", run_id=run_id)
+    known = partial(Answers, versions, categories, confusions, fallen, fields, sides, noun)
     return fetch(db, known, "measuring_cost", run_id=run_id)[0]
 
 

@@ -10,6 +10,8 @@ from plasticity.store.tables import Database, fetch, fetch_values
 class Edit:
     checkpoint: int
     rejections: list[str]
+    # What the learner said of the round.
+    note: str | None
     # None if there was no room for it.
     diff: str | None = None
 

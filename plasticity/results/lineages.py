@@ -9,6 +9,7 @@ from plasticity.analysis.advice import Advice
 from plasticity.analysis.curve import Curve
 from plasticity.analysis.verdict import Observed, Plays, Result, Verdict, judge, with_gain
 from plasticity.results.case_results import Answers, answers
+from plasticity.results.inventories import Edit
 from plasticity.results.runs import CheckpointScores, Run
 from plasticity.results.scores import ItemScore, by_item, estimate_of
 from plasticity.results.stopping import advice_for
@@ -40,6 +41,8 @@ class LineageResult:
     # For each checkpoint that collapsed, the files that the edit before it changed.
     collapses: dict[int, list[str]]
     never_changed: bool
+    # What the learner said of its last round.
+    last_note: str | None
     # It is also True if that is unknown.
     last_round_changed: bool
     advice: Advice | None
@@ -80,6 +83,7 @@ def lineage_result(
         collapses={t: changed_files(t - 1, t) for t in result.collapses},
         # Another program's dataset has no settings, and may have left its inventories out.
         never_changed=bool(run.settings and played > 1 and not changed_files(0, played - 1)),
+        last_note=next((e.note for e in fetch(db, Edit, "rejections", run_id=run_id)[-1:]), None),
         last_round_changed=not run.settings or bool(changed_files(played - 2, played - 1)),
         advice=advice_for(
             db, run, curve, plays, None if run.measure == "ends" else result.gain_interval

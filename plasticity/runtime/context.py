@@ -90,6 +90,8 @@ class Runtime:
         )
         # What the user should be told about how the folder was opened.
         self.notices: list[str] = []
+        # Whether the user's file has gained rows since the last run.
+        self.has_new_rows = False
         # The journals of episodes that began before Prefect was ready. Each still gets its task.
         self.played_early: set[Path] = set()
         # The folder as the user named it, and what is to be done once nothing more is spent.
@@ -234,6 +236,7 @@ def open_runtime(
         )
         cleanup.callback(_open.pop, folder.root)
         runtime.notices += filter(None, [added_cases.notice(cases, manifest.study)])
+        runtime.has_new_rows = any(version.cases for version in cases.unsaved)
         lease.announce(folder, runtime.lease)
         cleanup.callback(folder.lease_file.unlink, missing_ok=True)
         if manifest.study.has_workers:

@@ -19,7 +19,7 @@ from plasticity.runtime import added_cases, origins
 from plasticity.runtime.options import RunOptions
 from plasticity.runtime.rehearsal import rehearse
 from plasticity.sandbox import backends, containers, toolchains
-from plasticity.storage import start_files
+from plasticity.storage import start_files, start_prompts
 from plasticity.storage.layout import Folder
 from plasticity.storage.manifest import Manifest, has_results, read_manifest, refuse_changes
 
@@ -40,11 +40,12 @@ def preflight(
     is_new = not folder.manifest_file.exists()
     frozen = Manifest(study=study, tariffs={}) if is_new else read_manifest(folder)
     refuse_changes(frozen.study, added_cases.with_added_rounds(study, copy), folder)
+    check_given(study, folder)
     if reads_file or not copy.exists():
+        study = start_prompts.fitted(study, folder, options.compares)
         added_cases.take_in(study, folder, copy, options.compares)
     study = added_cases.with_added_rounds(study, copy)
     study = study.model_copy(update={"environment": study.environment.on_copy(copy)})
-    check_given(study, folder)
     study.environment.check()
     fingerprints = fingerprints_of(study)
     if edited := [key for key, was in frozen.fingerprints.items() if fingerprints[key] != was]:
@@ -167,7 +168,8 @@ def check_given(study: Study, folder: Folder | None = None) -> None:
     if study.production and folder and Path(study.production).is_relative_to(folder.root):
         raise BadInput("production must name a folder outside the study's own.")
     for start in starts:
-        check_start(start_files.read(start, study))
+        check_start(contents := start_files.read(start, study))
+        start_prompts.refuse_binary_prompt(contents, start)
 
 
 def refuse_learning_without_a_model(study: Study) -> None:
@@ -200,10 +202,7 @@ def fingerprints_of(study: Study) -> dict[str, str]:
     setting = (
         " or ".join(f"environment.{key}" for key in environment.traits.paths) or "[environment]"
     )
-    return {
-        setting: environment.fingerprint(),
-        "environment.function": environment.scorer_fingerprint(),
-    }
+    return {setting: environment.fingerprint()}
 
 
 def versions_of(study: Study, known: dict[str, list[str]], allow_new: bool) -> dict[str, list[str]]:

@@ -8,7 +8,11 @@ from plasticity.scripted.messages import Prompt, Say, call, run_tool
 RULE = re.compile(r'mentions "([^"\n]+)", answer ([^\n]+)\.$', re.MULTILINE)
 
 SOLVED = re.compile(r"<case>\n(.*?)\n</case>\n<answer>(.*?)</answer>", re.DOTALL)
-ANSWER_ONLY = "Reply with the answer alone"
+
+
+def is_asked(system: str) -> bool:
+    """Return True if the prompt holds the rules that a team's own agent is given for cases."""
+    return "Known answers:" in system or "answer for the case" in system
 
 
 def mentions(text: str, words: str) -> bool:

@@ -37,7 +37,7 @@ def respond(prompt: Prompt) -> Say:
         return Say("A scripted adviser has nothing to add.\nAPPROVED")
     if "\n# Campaign\n" in prompt.system:
         return campaign.respond(prompt)
-    if "\n# Cases\n" in prompt.system or cases.ANSWER_ONLY in prompt.system:
+    if "\n# Cases\n" in prompt.system or cases.is_asked(prompt.system):
         return cases.respond(prompt)
     return act(prompt) if "submit_action" in prompt.tools else reflect(prompt)
 

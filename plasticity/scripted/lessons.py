@@ -1,4 +1,4 @@
-"""The scripted model's replies to the learners that ask in words: reflexion, playbook and gepa.
+"""The scripted model's replies to the learners that ask in words: all but the reflector.
 
 It reads only the prompt. Its one skill is to find words that mark the mistakes which it is shown.
 """
@@ -18,6 +18,8 @@ def respond(prompt: Prompt) -> Say | None:
     question = prompt.said[-1]
     if "Reply with the lesson alone" in question:
         return Say(next(iter(learn_rules.rules_for(cases_in(question), least=1)), NOTHING))
+    if "reply with the notes alone" in question:
+        return Say("\n".join(f"- {rule}" for rule in revised_notes(question)))
     if "<playbook>" in question:
         return Say("\n".join(playbook_edits(question)) or NOTHING)
     if "Provide the new instructions within ``` blocks" in question:
@@ -37,14 +39,22 @@ def cases_in(question: str) -> list[Case]:
     return cases
 
 
+def is_refuted(text: str, cases: list[Case]) -> bool:
+    """Return True if the text is a rule that leads to one of the mistakes."""
+    if not (rule := RULE.search(text)):
+        return False
+    return any(
+        wrong and mentions(case, rule[1]) and label != rule[2] for case, label, wrong in cases
+    )
+
+
+def revised_notes(question: str) -> list[str]:
+    cases, present = cases_in(question), question.partition("<notes>")[2].partition("</notes>")[0]
+    kept = [rule for rule in re.findall(r"(?m)^- (.*)", present) if not is_refuted(rule, cases)]
+    return list(dict.fromkeys(kept + learn_rules.rules_for(cases)))
+
+
 def playbook_edits(question: str) -> list[str]:
-    cases = cases_in(question)
-    refuted = [
-        f"DELETE {number}"
-        for number, text in re.findall(r"(?m)^\[(\d+)\] (.*)", question)
-        if (rule := RULE.search(text))
-        and any(
-            wrong and mentions(case, rule[1]) and label != rule[2] for case, label, wrong in cases
-        )
-    ]
+    cases, rules = cases_in(question), re.findall(r"(?m)^\[(\d+)\] (.*)", question)
+    refuted = [f"DELETE {number}" for number, text in rules if is_refuted(text, cases)]
     return refuted + [f"ADD: {rule}" for rule in learn_rules.rules_for(cases)]

@@ -64,6 +64,13 @@ class PairedResult(Record):
     time_ratio_interval: Interval | None = None
     improved: list[Change] = []
     regressed: list[Change] = []
+    # Both sides scored almost nothing, which says more about the scoring than about them.
+    nothing_scored: bool = False
+
+    def reopened(self) -> "PairedResult":
+        """Return the test without its figures. It goes on from the look that it had reached."""
+        kept = ("run_id", "checkpoint", "name", "kind", "a", "b", "max_pairs", "margin_points")
+        return PairedResult(**self.model_dump(include={*kept, "attempt", "new_items", "pairs"}))
 
 
 def read(folder: Folder, run_id: str, name: str) -> PairedResult | None:
@@ -71,7 +78,7 @@ def read(folder: Folder, run_id: str, name: str) -> PairedResult | None:
     return PairedResult.model_validate_json(path.read_bytes()) if path.exists() else None
 
 
-def read_all(folder: Folder, kind: str) -> list[PairedResult]:
+def read_all(folder: Folder, kind: str = "*") -> list[PairedResult]:
     paths = sorted(folder.root.glob(f"lineages/*/findings/comparisons/{kind}_*.jsonl"))
     return [PairedResult.model_validate_json(path.read_bytes()) for path in paths]
 

@@ -118,7 +118,9 @@ class Draws:
     def _read(self, name: str) -> list[Item]:
         if name not in self._saved:
             saved = files.read_json(self.folder.draw(name), DRAW_REMEDY)
-            self._saved[name] = Draw.model_validate(saved).items
+            self._saved[name] = list(
+                map(self.environment.corrected, Draw.model_validate(saved).items)
+            )
         return self._saved[name]
 
 

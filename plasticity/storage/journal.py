@@ -1,7 +1,7 @@
 """One append-only file for each episode and each reflection attempt."""
 
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -13,6 +13,7 @@ from plasticity.core.records import (
     Ended,
     Event,
     Faulted,
+    Item,
     Move,
     Started,
     ToolResult,
@@ -60,6 +61,13 @@ def fault(path: Path) -> str:
 
 def moves(events: Iterable[Event]) -> list[Move]:
     return [event.move for event in events if isinstance(event, Acted) and event.move]
+
+
+def scored_item(events: Sequence[Event]) -> Item:
+    """Return a finished episode's item, with any correction that the user has made since."""
+    started, ended = events[0], events[-1]
+    assert isinstance(started, Started) and isinstance(ended, Ended) and started.item
+    return ended.item or started.item
 
 
 def is_paid_or_final(event: Event) -> bool:

@@ -90,6 +90,11 @@ class Folder:
         return self.root / ".cases"
 
     @property
+    def scorer_file(self) -> Path:
+        """The file with the hash of the scorer and the labels that gave all the folder's scores."""
+        return self.root / ".scorer"
+
+    @property
     def trained_before(self) -> Path:
         """The items that the starting inventories were trained on in other studies."""
         return self.root / ".trained_before.json"

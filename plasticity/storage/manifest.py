@@ -202,7 +202,11 @@ def refuse_changes(frozen: Study, wanted: Study, folder: Folder) -> None:
         for key, value in before.items()
         if after.get(key, value) != value
     )
-    if frozen.judge and not wanted.judge:
+    if (
+        frozen.judge
+        and not wanted.judge
+        and (wanted.environment.is_judged() or not frozen.environment.is_judged())
+    ):
         changes.append("[judge] was removed")
     # Fewer checkpoints would let a study that was ended at a lucky moment pass for a whole one.
     for key in ("lineages", "checkpoints"):
@@ -226,7 +230,7 @@ def results_settings(study: Study) -> Iterator[tuple[str, object]]:
     }
     # The user's files may move. What they hold is compared by fingerprint.
     table |= file_names(table, STUDY_PATHS)
-    for key in study.environment.traits.paths:
+    for key in (*study.environment.traits.paths, *study.environment.scoring_keys):
         del sections["environment."][key]
     sections["environment."] |= file_names(sections["environment."], ["kind"])
     del table["judge"]

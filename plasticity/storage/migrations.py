@@ -11,7 +11,7 @@ from plasticity.core.errors import BadInput
 
 Json = dict[str, Any]
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 # The environments of format 1 that divide a fixed set of items into splits.
 DIVIDED = ("cases", "tasks")
 
@@ -30,8 +30,15 @@ def name_the_method(manifest: Json) -> Json:
     return manifest | {"lineages": lineages}
 
 
+def free_the_scorer(manifest: Json) -> Json:
+    """Stop refusing an edited scoring function, because format 3 scores the replies again."""
+    fingerprints = dict(manifest.get("fingerprints", {}))
+    fingerprints.pop("environment.function", None)
+    return manifest | {"fingerprints": fingerprints}
+
+
 # Each function turns a manifest of the format that is its key into one of the next format.
-MIGRATIONS: dict[int, Callable[[Json], Json]] = {1: name_the_method}
+MIGRATIONS: dict[int, Callable[[Json], Json]] = {1: name_the_method, 2: free_the_scorer}
 
 
 def migrate(manifest: Json, root: Path) -> Json:

@@ -27,7 +27,11 @@ def episode_row(path: Path, diagnostic_types: dict[str, str]) -> Row:
             message_numbers.append(len(messages))
     row: Row = started | {key: ended[key] for key in ("end_reason", "score", "winner", "errors")}
     return row | {
+        "item": ended.get("item") or started["item"],
         "feedback": ended["feedback"],
+        "answer": ended.get("answer"),
+        "answer_form": ended.get("answer_form"),
+        "note": next((event.get("note") for event in events if event["type"] == "submitted"), None),
         "fields": [{"name": k, "correct": v} for k, v in ended.get("fields", {}).items()],
         "patch": ended.get("patch"),
         "changed_test_setup": ended.get("changed_test_setup", []),

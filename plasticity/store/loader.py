@@ -43,6 +43,10 @@ def load_new(db: Database, folder: Folder, manifest: Row) -> None:
     if has_changed(db, "lineages", json.dumps(lineages)):
         db.execute("DELETE FROM landed.lineages")
         insert(db, "landed.lineages", lineages)
+    scorer = folder.scorer_file.read_text(encoding="utf-8") if folder.scorer_file.exists() else "-"
+    # While it is empty, the episodes are being scored again.
+    if has_changed(db, "scorer", scorer) or not scorer:
+        db.execute("DELETE FROM landed.episodes; DELETE FROM landed.progress WHERE source = 'fits'")
     db.commit()
     run_ids = [lineage["run_id"] for lineage in lineages]
     # During a run, files are read in the reverse of the order in which they are written. So

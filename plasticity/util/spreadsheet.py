@@ -16,6 +16,7 @@ from pathlib import Path
 from typing import Any
 
 from plasticity.core.errors import BadInput
+from plasticity.util.cell_formats import shown_cells
 
 SEPARATORS = ",;\t|"
 UNAMBIGUOUS = "Write such a number with no mark for thousands, as in 3250 or 3.25"
@@ -52,6 +53,27 @@ class Table:
             raise BadInput(f"the header has two columns called {column}")
         return column_name(column) in names
 
+    def spelt(self, columns: Iterable[str]) -> list[str]:
+        """Return those columns' names as the file spells them."""
+        names = {column_name(name): name for name in self.columns}
+        return [names.get(column_name(name), name) for name in columns]
+
+
+@dataclass(frozen=True)
+class Reading:
+    """How the cells of a workbook or of JSON become text."""
+
+    fills_merged_cells: bool = True
+    # A workbook's numbers are written as the sheet shows them, and nested decimals stay numbers.
+    as_shown: bool = False
+
+
+class Decimal(float):
+    """A number from JSON that keeps its spelling, so that a cell of 1.50 does not become 1.5."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
 
 def column_name(cell: str) -> str:
     return re.sub(r"[\W_]+", "_", cell.casefold()).strip("_") or cell.strip()
@@ -62,21 +84,22 @@ def read_table(
     needed: Collection[str] = (),
     sheet: str | None = None,
     encoding: str = "utf-8",
-    fills_merged_cells: bool = True,
+    reading: Reading = Reading(),
 ) -> Table:
     """Read the table whose header has the needed columns. Errors do not name the file."""
+    decimal = Decimal if reading.as_shown else str
     try:
         if path.stat().st_size > MAX_BYTES:
             raise BadInput(f"the file is larger than {MAX_BYTES // 10**6} MB")
         if path.suffix.lower() in WORKBOOKS:
             refuse_stray_cells(path)
-            table = from_workbook(path, needed, sheet, fills_merged_cells)
+            table = from_workbook(path, needed, sheet, reading)
         elif path.suffix.lower() == ".parquet":
             table = from_records(parquet_records(path))
         elif path.suffix.lower() in (".jsonl", ".ndjson"):
-            table = from_records(json_records(text_of(path, encoding)))
+            table = from_records(json_records(text_of(path, encoding), decimal))
         elif path.suffix.lower() == ".json":
-            table = from_records(json_document(text_of(path, encoding)))
+            table = from_records(json_document(text_of(path, encoding), decimal))
         else:
             table = from_text(text_of(path, encoding), needed)
     except (zipfile.BadZipFile, zlib.error) as error:
@@ -200,7 +223,9 @@ def refuse_too_large(rows: int, columns: int) -> None:
         raise BadInput(f"it has more than {MAX_CELLS:,} cells")
 
 
-def from_workbook(path: Path, needed: Collection[str], sheet: str | None, fills: bool) -> Table:
+def from_workbook(
+    path: Path, needed: Collection[str], sheet: str | None, reading: Reading
+) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
@@ -208,7 +233,7 @@ def from_workbook(path: Path, needed: Collection[str], sheet: str | None, fills:
         if sheet and sheet not in book.sheet_names:
             raise BadInput(f"it has no sheet {sheet!r}. It has: {', '.join(book.sheet_names)}")
         sheets = {
-            name: cells_of(book.get_sheet_by_name(name), fills)
+            name: cells_of(book.get_sheet_by_name(name), path, reading)
             for name in ([sheet] if sheet else book.sheet_names)
         }
     except CalamineError as error:
@@ -222,10 +247,15 @@ def from_workbook(path: Path, needed: Collection[str], sheet: str | None, fills:
     return from_lines(enumerate(sheets[best[0]] if best else [], 1), needed)
 
 
-def cells_of(sheet: Any, fills: bool) -> list[list[str]]:
+def cells_of(sheet: Any, path: Path, reading: Reading) -> list[list[str]]:
     """Return a sheet's rows. A cell that is merged over several rows has its value in each."""
-    rows = [list(map(as_text, row)) for row in sheet.to_python(False)]
-    for (top, left), (bottom, _) in (sheet.merged_cell_ranges or ()) if fills else ():
+    values = sheet.to_python(False)
+    rows = [list(map(as_text, row)) for row in values]
+    for place, column, text in shown_cells(path, sheet.name, values) if reading.as_shown else ():
+        rows[place][column] = text
+    for (top, left), (bottom, _) in (
+        (sheet.merged_cell_ranges or ()) if reading.fills_merged_cells else ()
+    ):
         for row in rows[top + 1 : bottom + 1]:
             row[left : left + 1] = rows[top][left : left + 1]
     return rows
@@ -233,6 +263,8 @@ def cells_of(sheet: Any, fills: bool) -> list[list[str]]:
 
 def as_text(cell: object) -> str:
     """Turn a cell into text. A workbook keeps 7 as a float, which must not become 7.0."""
+    if isinstance(cell, Decimal):
+        return cell.text
     if isinstance(cell, float) and cell.is_integer():
         return str(int(cell))
     if isinstance(cell, bool | list | dict):
@@ -243,10 +275,10 @@ def as_text(cell: object) -> str:
     return "" if cell is None or cell != cell else str(cell).encode(errors="replace").decode()
 
 
-def json_records(text: str) -> Iterator[tuple[int, dict[str, object]]]:
+def json_records(text: str, decimal: type) -> Iterator[tuple[int, dict[str, object]]]:
     for line, raw in enumerate(io.StringIO(text), 1):
         try:
-            record = json.loads(raw.strip() or "{}", parse_float=str)
+            record = json.loads(raw.strip() or "{}", parse_float=decimal)
         except (ValueError, RecursionError):
             record = None
         if not isinstance(record, dict):
@@ -254,13 +286,13 @@ def json_records(text: str) -> Iterator[tuple[int, dict[str, object]]]:
         yield line, record
 
 
-def json_document(text: str) -> Iterable[tuple[int, dict[str, object]]]:
+def json_document(text: str, decimal: type) -> Iterable[tuple[int, dict[str, object]]]:
     """Read a list of objects, which may be wrapped in an object. Entries count as lines."""
     try:
-        found = json.loads(text, parse_float=str)
+        found = json.loads(text, parse_float=decimal)
     except (ValueError, RecursionError) as error:
         if "Extra data" in str(error):
-            return json_records(text)
+            return json_records(text, decimal)
         raise BadInput(f"it is not valid JSON ({str(error)[:200]})") from None
     if isinstance(found, dict):
         lists = [value for value in found.values() if isinstance(value, list) and value]

@@ -11,11 +11,13 @@ SELECT
     item_data ->> 'label' AS label,
     coalesce(item_data ->> 'category', 'all') AS category,
     try_cast(item_data ->> 'harm' AS DOUBLE) AS harm,
-    moves[-1].action AS answer,
+    coalesce(answer, moves[-1].action) AS answer,
     score,
     feedback,
     usage.cost_usd,
     usage.input_tokens + usage.output_tokens AS tokens,
-    fields
+    fields,
+    moves[-1].action AS reply,
+    answer_form
 FROM games
 WHERE (item_data ->> 'input') IS NOT NULL

@@ -26,7 +26,9 @@ SELECT
     episodes.system AS system_prompt,
     episodes.item.data AS item_data,
     episodes.feedback,
-    episodes.fields
+    episodes.fields,
+    episodes.answer,
+    episodes.answer_form
 FROM landed.episodes
 JOIN landed.lineages USING (run_id)
 LEFT JOIN landed.closed USING (run_id, checkpoint)

@@ -10,7 +10,8 @@ SELECT
     episode_usage.usage,
     episodes.messages,
     episodes.truncated_replies,
-    episodes.system AS system_prompt
+    episodes.system AS system_prompt,
+    episodes.note
 FROM landed.episodes
 JOIN landed.lineages USING (run_id)
 LEFT JOIN episode_usage USING (run_id, episode)

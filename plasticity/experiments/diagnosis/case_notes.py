@@ -1,36 +1,24 @@
 """Say why a case was answered wrongly: no note covers it, one was ignored, or one is wrong."""
 
-import re
 from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import Literal
 
 from plasticity.inventory.rule_parser import PROSE, Rule
+from plasticity.util.names import names_in, words
 
 Bucket = Literal["absent", "unused", "used", "unclear"]
 # A piece of prose that has fewer other words than this for each label in it only lists labels.
 WORDS_FOR_EACH_LABEL = 1.5
 
 
-def words(text: str) -> str:
-    """Return the words between single spaces, so that card_arrival is found in "Card arrival"."""
-    return " {} ".format(" ".join(re.findall(r"[^\W_]+", text.casefold())))
-
-
 @lru_cache(maxsize=8)
 def labels_with_a_note(rules: tuple[Rule, ...], labels: tuple[str, ...]) -> set[str]:
     found = set()
     for rule in rules:
-        rest, named = words(rule.text), []
-        # The longest go first, so that "card" is not found inside "card arrival".
-        for label in sorted(labels, key=len, reverse=True):
-            # Scripts such as Chinese have no spaces to mark where a word ends.
-            name = words(label) if label.isascii() else words(label).strip()
-            if name.strip() and name in rest:
-                named.append(label)
-                rest = rest.replace(name, " ")
-        is_a_list = len(rest.split()) < WORDS_FOR_EACH_LABEL * len(named) and len(named) != 2
-        if not (is_a_list and rule.path.endswith(PROSE) and (named[1:] or not rest.strip())):
+        named, rest = names_in(rule.text, labels)
+        is_a_list = len(rest) < WORDS_FOR_EACH_LABEL * len(named) and len(named) != 2
+        if not (is_a_list and rule.path.endswith(PROSE) and (named[1:] or not rest)):
             found.update(named)
     return found
 

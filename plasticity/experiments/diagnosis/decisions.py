@@ -117,10 +117,11 @@ def from_the_record(folder: Folder, environment: Environment, path: Path) -> Non
     assert (
         isinstance(started, Started) and isinstance(ended, Ended) and started.item and started.split
     )
+    item = journal.scored_item(events)
     moves = journal.moves(events)[:MOST_DECISIONS]
     texts = inventory.texts(folder.inventory(started.at_checkpoint))
-    assessed = environment.assess(started.item, moves, ended.score or 0)
-    frames = environment.frames(started.item, moves) if any(a.failed for a in assessed) else []
+    assessed = environment.assess(item, moves, ended.score or 0)
+    frames = environment.frames(item, moves) if any(a.failed for a in assessed) else []
     decisions = [
         Decision(
             run_id=started.run_id,
@@ -139,7 +140,7 @@ def from_the_record(folder: Folder, environment: Environment, path: Path) -> Non
     ]
     everything = rule_parser.split(texts)
     decisions = [labelled(each, everything, everything, "record") for each in decisions]
-    if is_case and (label := str(started.item.data.get("label", ""))):
+    if is_case and (label := str(item.data.get("label", ""))):
         bucket = case_notes.without_a_judge(everything, label, environment.known_answers())
         decisions = [
             each.model_copy(update={"label": label, "bucket": bucket if each.failed else None})

@@ -17,5 +17,11 @@ def write(root: Path, heading: str, body: str) -> None:
         inventory.write(root, inventory.LEARNED_FILE, text.encode())
 
 
+def text_apart_from(root: Path, heading: str) -> str:
+    """Return the rest of the actor's instructions."""
+    texts = (text.partition(f"{heading}\n")[0] for text in inventory.instructions(root).values())
+    return "\n\n".join(filter(None, map(str.strip, texts)))
+
+
 def whole(root: Path) -> str:
     return inventory.instructions(root).get(inventory.LEARNED_FILE, "")

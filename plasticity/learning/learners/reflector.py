@@ -1,4 +1,4 @@
-"""The default learner: a model reads its training episodes, and edits the inventory in a shell."""
+"""A model reads its training episodes, and edits the inventory in a shell."""
 
 from contextlib import ExitStack
 from functools import partial
@@ -8,9 +8,9 @@ from plasticity import inventory
 from plasticity.config.settings import Condition
 from plasticity.core.environment import Environment
 from plasticity.core.learner import Learner, LearningStep
-from plasticity.core.records import Started
+from plasticity.core.records import Reply, Started
 from plasticity.core.terms import EndReason, Split
-from plasticity.learning import advisers, editors, try_command
+from plasticity.learning import advisers, editors, round_history, try_command
 from plasticity.learning.attempt import Attempt
 from plasticity.learning.practice_games import PracticeGames
 from plasticity.learning.validation import Validator
@@ -21,12 +21,23 @@ from plasticity.sandbox.backends import Mount
 from plasticity.sandbox.cpu_clock import clock_for
 from plasticity.storage import journal
 
+NO_TOOLS = "The model called no tool, so it edited nothing."
+NO_TOOLS_ADVICE = ' With learner.kind = "auto", it needs no tools.'
+# Longer instructions are left for the reflector to read in its shell.
+SHOWN_INSTRUCTIONS = 30_000
+
 
 class Reflector(Learner):
-    def update(self, step: LearningStep) -> None:
+    def update(self, step: LearningStep) -> str | None:
         # It needs the sandbox and the journal, which the public protocol leaves out.
         assert isinstance(step, Attempt)
         step.end_reason = reflect(step)
+        replies = [event for event in step.journal.events if isinstance(event, Reply)]
+        note = round_history.closing_words(replies)
+        if replies and not any(reply.tool_calls for reply in replies):
+            advice = NO_TOOLS_ADVICE if step.runtime.environment.traits.has_plain_answers else ""
+            return f"{NO_TOOLS}{advice} It wrote: {note}"
+        return note or None
 
 
 def reflect(step: Attempt) -> EndReason:
@@ -40,7 +51,10 @@ def reflect(step: Attempt) -> EndReason:
         **overview,
         **advisers.reports(folder, checkpoint),
         rejections=[ended.errors for ended in map(journal.ending, earlier) if ended],
-        repairs=folder.draft(checkpoint).exists(),
+        repairs=(draft := folder.draft(checkpoint)).exists(),
+        instructions=shown_instructions(
+            step, draft if draft.exists() else folder.inventory(checkpoint)
+        ),
     )
     practice = practice_games(step, agent.condition)
     system = system_prompt(step, agent, bool(practice))
@@ -65,6 +79,14 @@ def reflect(step: Attempt) -> EndReason:
             games.callback(practice.close)
         slot.enter_context(runtime.slots.held_by(mine))
         return editors.work(agent, workspace, step.journal)
+
+
+def shown_instructions(step: Attempt, root: Path) -> dict[str, str]:
+    """Return the files of the actor's prompt, which are what the reflector most often edits."""
+    condition = step.runtime.study.condition_of(step.checkpoint.run_id)
+    is_loaded = instruction_file(step.runtime.environment, condition, root)
+    found = inventory.instructions(root) if is_loaded else {}
+    return {path: text for path, text in found.items() if len(text) <= SHOWN_INSTRUCTIONS}
 
 
 def practice_games(step: Attempt, condition: Condition) -> PracticeGames | None:

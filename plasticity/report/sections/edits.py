@@ -35,6 +35,11 @@ def plain_round(edit: Edit, lineage: LineageResult) -> Block:
     what = f"{counted(added, 'line')} added, {removed:,} removed" if lines else "no change"
     title = f"Checkpoint {edit.checkpoint} to {edit.checkpoint + 1}: {what}"
     blocks: list[Block] = [Text(f"An attempt was rejected: {e}", "code") for e in edit.rejections]
+    if edit.note:
+        blocks += [
+            Text("The learner's note", "heading"),
+            Text(cut(edit.note, TEXT_CHARACTERS), "code"),
+        ]
     if edit.diff is None:
         title = title.partition(":")[0]
         blocks.append(Text("This diff is left out to keep the page small. `export` shows it."))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from plasticity.report.text import case_wording, wording
+from plasticity.report.text import case_wording, reply_wording, wording
 from plasticity.results.study import StudyResults
 from plasticity.util.formatting import counted
 
@@ -31,6 +31,10 @@ def warnings(found: StudyResults) -> Iterator[str]:
         if each.only_fewer_forfeits:
             yield f"{run.run_id} {wording.ONLY_FORFEITS}"
         name = f"{run.run_id}: " if found.lineages[1:] else ""
+        if name:
+            # With one lineage, the summary opens with this.
+            missing = reply_wording.missing_answers(reply_wording.named(each.answers))
+            yield from (name + text for text in missing)
         yield from (name + text for text in case_wording.fallen_categories(each.answers))
     for test in found.final_tests[-1:]:
         yield from case_wording.fallen_in_final_test(test)

@@ -3,7 +3,7 @@
 from plasticity.report.commands import Commands
 from plasticity.report.summary.one_lineage import continuing
 from plasticity.report.summary.parts import Step, Summary
-from plasticity.report.text import compare_wording
+from plasticity.report.text import compare_wording, reply_wording
 from plasticity.results.study import StudyResults
 from plasticity.storage.comparisons import PairedResult
 
@@ -16,7 +16,10 @@ def describe(summary: Summary, found: StudyResults, commands: Commands) -> None:
         summary.steps.append(continuing(found.runs[0].stopped, "compare", commands))
         return
     noun = found.runs[0].noun
+    sides = reply_wording.named(found.compared_answers.get(test.run_id), "AB")
     summary.happened += compare_wording.outcome(test, noun)
+    summary.happened += reply_wording.missing_answers(sides)
+    summary.warnings += reply_wording.not_bare(sides)
     summary.certainty += compare_wording.certainty(test)
     summary.cost += compare_wording.running_cost(test, noun)
     summary.warnings += compare_wording.warnings(test)
@@ -27,6 +30,8 @@ def next_step(test: PairedResult, noun: str, commands: Commands) -> Step:
     low, high = test.cost_ratio_interval or (1, 1)
     if test.identical:
         return Step("Change one of the two, and compare them again into a new folder.")
+    if test.nothing_scored:
+        return Step(reply_wording.what_to_check(test, noun))
     if test.verdict == "better":
         price = ", if the gain is worth its higher cost" if low > 1 else ""
         return Step(

@@ -4,9 +4,10 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from plasticity.analysis.verdict import Verdict
+from plasticity.report.blocks import cut
 from plasticity.report.commands import Commands
 from plasticity.report.summary.parts import Step, Summary
-from plasticity.report.text import case_wording, wording
+from plasticity.report.text import case_wording, reply_wording, wording
 from plasticity.results.final_tests import FinalTest
 from plasticity.results.lineages import LineageResult
 from plasticity.results.stopping import goal_of
@@ -36,6 +37,9 @@ PROVISIONAL = (
 def describe(summary: Summary, found: StudyResults, commands: Commands) -> None:
     [lineage] = found.lineages
     summary.happened += happened(lineage)
+    summary.happened += reply_wording.nothing_scored(lineage.test)
+    summary.happened += reply_wording.missing_answers(sides := reply_wording.named(lineage.answers))
+    summary.warnings += reply_wording.not_bare(sides)
     # A final test is the best evidence, so it comes first.
     summary.certainty += map(case_wording.final_test, reversed(found.final_tests))
     summary.certainty += certainty(lineage)
@@ -74,6 +78,8 @@ def happened(lineage: LineageResult) -> Iterator[str]:
         )
     else:
         yield "There is no verdict yet."
+    if lineage.never_changed and lineage.last_note:
+        yield f"The learner's last note was: {cut(' '.join(lineage.last_note.split()), 400)}"
     if not run.is_finished:
         yield wording.progress(run)
     elif run.has_met_goal:
@@ -132,6 +138,9 @@ def steps(lineage: LineageResult, found: StudyResults, commands: Commands) -> It
         return
     elif not run.is_finished and not found.final_tests:
         yield continuing(run.stopped, "run", commands)
+    elif lineage.test and lineage.test.nothing_scored and run.own_cases:
+        yield Step(reply_wording.what_to_check(lineage.test, run.noun))
+        return
     elif found.production_tests and found.production_tests[-1].verdict != "better":
         yield Step("Keep what is in production.")
     elif result.verdict is Verdict.LEARNED or found.final_tests:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from plasticity.analysis.verdict import Interval
+from plasticity.report.text import reply_wording
 from plasticity.report.text.case_wording import whole
 from plasticity.report.text.wording import Table, points, share
 from plasticity.storage.comparisons import Change, PairedResult
@@ -28,14 +29,18 @@ def outcome(result: PairedResult, noun: str = "item") -> Iterator[str]:
     if result.identical:
         yield f"{b} is identical to {a}, so nothing was played."
         return
-    yield {
-        "better": f"{b} is better than {a}.",
-        "worse": f"{b} is worse than {a}.",
-        "equivalent": (
-            f"{b} and {a} are equivalent: they differ by less than {result.margin_points:g} points."
-        ),
-        "undecided": f"The test could not decide between {b} and {a}.",
-    }[result.verdict]
+    yield (
+        "".join(reply_wording.nothing_scored(result))
+        or {
+            "better": f"{b} is better than {a}.",
+            "worse": f"{b} is worse than {a}.",
+            "equivalent": (
+                f"{b} and {a} are equivalent: they differ by less than"
+                f" {result.margin_points:g} points."
+            ),
+            "undecided": f"The test could not decide between {b} and {a}.",
+        }[result.verdict]
+    )
     count = result.pairs - result.faulted_pairs
     if count:
         of_a, of_b = (
@@ -47,7 +52,7 @@ def outcome(result: PairedResult, noun: str = "item") -> Iterator[str]:
 def certainty(result: PairedResult) -> Iterator[str]:
     if result.interval and not result.identical:
         yield f"B minus A is {points(result.difference_points, result.interval)}."
-    if result.verdict == "undecided":
+    if result.verdict == "undecided" and not result.nothing_scored:
         yield "That could be luck, but it does not show that they are equal."
 
 
@@ -60,9 +65,10 @@ def running_cost(result: PairedResult, noun: str = "item") -> Iterator[str]:
 def remarks(result: PairedResult) -> Iterator[str]:
     if result.identical or not result.finished:
         return
-    if result.verdict == "undecided":
+    if result.verdict == "undecided" and not result.nothing_scored:
         yield "Four times as many items would halve the interval."
-    yield from running_cost(result)
+    if not result.nothing_scored:
+        yield from running_cost(result)
     yield from item_counts(result)
     yield from warnings(result)
 
@@ -129,11 +135,11 @@ def cells(each: Change) -> list[str]:
     return [line[:SHOWN_CHARACTERS] + "..." * (len(line) > SHOWN_CHARACTERS) for line in lines]
 
 
-def markdown(result: PairedResult, closing: list[str]) -> str:
+def markdown(result: PairedResult, opening: list[str], closing: list[str]) -> str:
     """Write a short summary for a pull request."""
     parts = [
         f"### Plasticity: {result.verdict}",
-        *map(escaped, [headline(result), " ".join(remarks(result))]),
+        *map(escaped, [*opening, headline(result), " ".join(remarks(result))]),
     ]
     for title, header, body in tables(result):
         quoted = (
