@@ -48,6 +48,7 @@ nav:
       - guides/money.md
   - Kinds of work:
       - guides/spreadsheets.md
+      - guides/scoring.md
       - guides/weekly.md
       - guides/tasks.md
       - guides/games.md

@@ -29,7 +29,8 @@ def cases(home: Path, count: int, **keys: object) -> dict:
     with (path := home / f"{count}.csv").open("w", newline="") as file:
         rows = ([f"Case {n}. " + "some words " * 22, f"label {n % 20}"] for n in range(count))
         csv.writer(file).writerows([["input", "label"], *rows])
-    return study({"kind": "cases", "file": str(path)}, actor={"tools": False}, **keys)
+    usual = {"actor": {"tools": False}, "learner": {"kind": "auto"}}
+    return study({"kind": "cases", "file": str(path)}, **usual, **keys)
 
 
 def money(usd: float) -> str:

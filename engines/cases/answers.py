@@ -19,9 +19,12 @@ from plasticity.util.spreadsheet import as_text, column_name
 
 ANSWER_KEYS = ("final_answer", "answer", "label", "choice", "category", "class", "intent", "result")
 # What follows one of these is the reason for an answer, or a remark on it.
-REASON = regex.compile(r"(?i),? (?:because|since|which|as it)\b|(?<=\w\w\W*[.!]\W*) (?=\p{Lu})")
+REASON = regex.compile(
+    r",? (?:because|since|which|as it)\b| (?<=(?:\w\w|\d)\W{0,3}[.!]\W{0,3} )(?=\p{Lu})"
+)
 CONCLUSION = regex.compile(r"(?i)(?:\A|\n|\. )\W*(?:so|therefore|thus|hence)\b([^\n]*)\Z")
 WITHDRAWAL = regex.compile(r"(?i)\W*(?:none|neither|not)\b")
+FILLER = regex.compile(r"(?i)\b(?:the|final|answers?|is|so|or|and|either|maybe|option|boxed)\b")
 BOLD = regex.compile(r"\*\*([^*\n]+)\*\*")
 # A reply with no statement is searched for decoration only if it has at most this many words.
 SHORT_REPLY_WORDS = 8
@@ -42,19 +45,27 @@ def find(reply: str, expected: Expected) -> str | None:
     """Return the answer that the reply settles on, or None if it has no answer of that kind."""
     if expected.known and (answer := expected.known.spelt(reply)):
         return answer
+    if is_only_a_list(reply, expected):
+        return None
     if (value := in_json(reply, expected)) is not None:
         return find(value, expected) if value else None
     stated = without_remarks(statements(reply), expected)
     if not stated or not (stated[-1].is_marked or holds_an_answer(stated[-1], expected)):
         return None if stated and expected.known else unstated(reply, expected)
     answer = in_statement(reply, stated[-1], expected)
-    for earlier in (each for each in stated[-2:-1] if regex.search(r"\w", each.text)):
-        is_a_list = JOINERS.fullmatch(
-            regex.sub(r"(?i)\bthe\b", "", reply[earlier.end : stated[-1].start])
-        )
+    for earlier in (each for each in stated[-2:-1] if each.is_marked and stated[-1].is_marked):
+        is_a_list = JOINERS.fullmatch(reply[earlier.end : stated[-1].start])
         if is_a_list and in_statement(reply, earlier, expected) not in (None, answer):
             return None
     return answer
+
+
+def is_only_a_list(reply: str, expected: Expected) -> bool:
+    """Return True if the reply names several answers, and has no words that choose among them."""
+    if len(reply) > SEARCHED_CHARACTERS or not (expected.known or expected.are_numbers):
+        return False
+    named, rest = expected.known.apart(reply) if expected.known else numbers.apart(reply)
+    return len(named) > 1 and not regex.search(r"[^\W\d_]|=", FILLER.sub("", rest))
 
 
 def without_remarks(stated: list[Statement], expected: Expected) -> list[Statement]:
@@ -102,7 +113,7 @@ def in_statement(reply: str, statement: Statement, expected: Expected) -> str | 
     if known := expected.known:
         following = filter(str.strip, reply[statement.end :].splitlines())
         listed = () if statement.is_marked else takewhile(known.begins, following)
-        return known.settled_on("\n".join([text, *listed]), is_statement=True)
+        return known.settled_on("\n\n".join([text, *listed]), is_statement=True)
     first = REASON.split(text, maxsplit=1)[0]
     if expected.are_numbers:
         next_line = reply[statement.end :].lstrip().partition("\n")[0]

@@ -80,6 +80,12 @@ class KnownAnswers:
         is_named = bool(self.spelt(text)) or any(m.stress for m in self._mentions(text, True))
         return is_named or bool(self._by_text and self._by_text.is_named_in(text))
 
+    def apart(self, text: str) -> tuple[set[str], str]:
+        """Return the answers that the text holds, and the rest of it."""
+        return set(filter(None, map(self.spelt, self._pattern.findall(text)))), self._pattern.sub(
+            " ", text
+        )
+
     def begins(self, line: str) -> bool:
         first = next(self._mentions(line, True), None)
         return bool(first and first.stress and JOINERS.fullmatch(line[: first.start]))

@@ -80,6 +80,12 @@ def found_in(text: str) -> list[re.Match[str]]:
     return list(NUMBER.finditer(simplified(text))) if len(text) <= LONGEST_ANSWER else []
 
 
+def apart(text: str) -> tuple[set[str], str]:
+    """Return the numbers that the text holds, and the rest of it."""
+    text = re.sub(r" / ", " , ", simplified(text))
+    return {found[0] for found in NUMBER.finditer(text)}, NUMBER.sub(" ", text)
+
+
 def has_any(text: str) -> bool:
     return bool(found_in(text))
 

@@ -138,7 +138,9 @@ def input_columns(columns: Columns, placeholders: Sequence[str]) -> list[str]:
         : bool(companions)
     ]
     asked = [name for name in length if column_name(name) in placeholders]
-    questions = [n for n in texts if re.search("question|query|instruction", column_name(n))]
+    questions = [
+        n for n in texts if re.search("question|query|instruction|problem", column_name(n))
+    ]
     unnamed = [
         n for n in length if not (n.startswith("__") or NEVER_A_LABEL.search(column_name(n)))
     ]

@@ -9,26 +9,28 @@ import regex
 
 # A final statement is looked for in this many of the reply's last characters.
 SEARCHED_CHARACTERS = 20_000
-MOST_LAYERS = 12
+MOST_LAYERS, LONGEST_DECORATED = 12, 2000
 
 ANSWER_WORDS = (
     r"answer|antwort|réponse|respuesta|resposta|risposta|antwoord|ответ|उत्तर|الإجابة|الجواب|정답"
 )
-COLON = r"[*_\"]* ?[:：]"
+COLON = r"[*_\"]{0,4} ?[:：]"
 PROSE = regex.compile(
-    rf"\b_*(?:{ANSWER_WORDS})(?: finale?)?{COLON}"
+    rf"\b_{{0,3}}(?:{ANSWER_WORDS})(?: finale?)?{COLON}"
     r"|\banswer(?: to (?:the|this|your) \w+)?[*_]* (?:is|would be|must be|should be)\b[*_]*:?"
     r"|\b(?:die antwort (?:ist|lautet)|la réponse est|la respuesta es|a resposta é)\b:?"
     r"|\b(?:correct|best|right) (?:option|choice) is\b:?"
-    r"|^[#*_ ]*(?:final )?answer[*_ ]*$"
+    r"|^[#*_ ]{0,12}(?:final )?answer[*_ ]*$"
     r"|(?:答案|答え|回答|正解)(?:[是为為は][:：]?|[:：])|정답은",
     regex.IGNORECASE | regex.MULTILINE,
 )
+# Text whose braces are balanced, and nested up to four deep.
+IN_BRACES = r"(?:[^{}]++|\{" * 4 + r"[^{}]*+" + r"\})*+" * 4
 MARKED = regex.compile(
     r"<(?P<tag>(?:final_)?answer)>(?P<text>(?:(?!<(?:final_)?answer>).)*?)</(?P=tag)>"
     # A stop sequence may have removed the closing tag.
     r"|(?<=^|: ?)<answer>(?P<text>\s*[^<\n]*)\s*\Z"
-    r"|\\(?:boxed|fbox) ?\{(?P<text>(?P<inner>[^{}]++|\{(?&inner)*+\})*+)\}"
+    r"|\\(?:boxed|fbox) ?\{(?P<text>" + IN_BRACES + r")\}"
     # Markdown headings begin in the same way, so only a number may be followed by more lines.
     r"|(?<!#)#### *+(?:(?P<text>[-$]*\d[\d,./]*\d|-?\d) *$|(?!step|case)(?P<text>[^\n:#]+)\s*\Z)",
     regex.IGNORECASE | regex.DOTALL | regex.MULTILINE,
@@ -37,6 +39,7 @@ MARKED = regex.compile(
 NEXT_LINE = regex.compile(
     r"[\s*_]*?(```.*?```|\\\[.*?\\\]|\$\$.*?\$\$|[*_]*[^\s*_][^\n]*)", regex.DOTALL
 )
+NUMBERED_STEP = regex.compile(r"[ *_]*\n\s*1[.)] +\S")
 FENCE = regex.compile(r"```[\w-]*[^\S\n]*\n?(.*?)```", regex.DOTALL)
 
 CLOSING_MARKS = r"[\p{Terminal_Punctuation}…]"
@@ -46,7 +49,7 @@ LAYERS = [
     for pattern in (
         rf"[¿¡]?(.+){CLOSING_MARKS}",
         r"```[\w-]*\n(.+)```",
-        r"(?:[*`]+|_+(?=.*_\Z))(.*[^*_`])[*_`]*",
+        r"(?:[*`]++|_++(?=.*_\Z))(.*[^*_`])[*_`]*",
         r"(.*[^*`])[*`]{2,}",
         r"\$(.+)\$|\\[(\[](.+)\\[)\]]",
         r"\\(?:text|textbf|mathrm|mathbf)\{(.+)\}",
@@ -81,6 +84,8 @@ def statements(reply: str) -> list[Statement]:
         # Words that only lead up to a marked answer, or to another such phrase, state nothing.
         if not line or any(m.start < line.end() and each.start() < m.end for m in marked):
             continue
+        if NUMBERED_STEP.match(reply, each.end()):
+            continue
         end = (
             later.start()
             if (later := PROSE.search(reply, line.start(1), line.end()))
@@ -96,6 +101,8 @@ def layers(text: str) -> Iterator[str]:
     text = text.strip().replace("\\_", "_")
     for _ in range(MOST_LAYERS):
         yield text
+        if len(text) > LONGEST_DECORATED:
+            return
         inner = next(filter(None, (layer.fullmatch(text) for layer in LAYERS)), None)
         if not (inner and (text := next(filter(None, inner.groups())).strip())):
             return

@@ -49,7 +49,7 @@ def export(
         )
         observer.notify(f"Exported {which} to {'the current folder' if to == Path() else to}.")
         study = read_manifest(folder).study
-        if write_prompt(study, checkpoint.run_id, pending):
+        if write_prompt(study, folder, checkpoint, pending):
             for notice in prompt_notices(study.condition_of(checkpoint.run_id), to / EXPORT_FOLDER):
                 observer.notify(notice)
     if (tested := final_log.read(folder)) and (last := tested[-1]).chosen != checkpoint:

@@ -52,6 +52,14 @@ class DataCopy:
         self._paths = [] if is_new else sorted(folder.glob("[0-9]*.json"))
         self.unsaved: list[DataVersion] = []
 
+    def before_round(self, number: int) -> "DataCopy":
+        """Return the copy without the versions that came once that round was due."""
+        earlier = DataCopy(self.folder, is_new=True)
+        earlier.unsaved = self.versions[:1] + [
+            v for v in self.versions[1:] if v.first_round < number
+        ]
+        return earlier
+
     def exists(self) -> bool:
         return bool(self._paths or self.unsaved)
 

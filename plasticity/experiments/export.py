@@ -8,6 +8,7 @@ from pathlib import Path
 
 from plasticity import inventory
 from plasticity.config.settings import Study
+from plasticity.core.data_copy import DataCopy
 from plasticity.core.errors import BadInput
 from plasticity.core.project import Contents
 from plasticity.core.terms import Checkpoint
@@ -47,9 +48,12 @@ class Export:
                 partial.replace(self.target / path)
 
 
-def write_prompt(study: Study, run_id: str, export: Export) -> list[str]:
+def write_prompt(study: Study, folder: Folder, checkpoint: Checkpoint, export: Export) -> list[str]:
     """Write the complete prompt and a script that sends it. Return the names of those files."""
-    texts = complete_prompt.files_for(study.environment, study.condition_of(run_id), export.source)
+    # Rows that came later may have changed the list of labels, and this checkpoint never had that.
+    environment = study.environment.on_copy(DataCopy(folder.cases).before_round(checkpoint.number))
+    condition = study.condition_of(checkpoint.run_id)
+    texts = complete_prompt.files_for(environment, condition, export.source)
     for name in complete_prompt.FILES:
         if name in texts:
             files.write_whole(export.target / EXPORT_FOLDER / name, texts[name])

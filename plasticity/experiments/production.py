@@ -41,7 +41,7 @@ def test_and_offer(player: Player) -> None:
     # The answer may have taken days, and the person approved a change to these very files.
     if live_variant(player, last, target) == live:
         pending.write()
-        export.write_prompt(study, last.run_id, pending)
+        export.write_prompt(study, folder, last, pending)
 
 
 def live_variant(player: Player, last: Checkpoint, target: Path) -> Variant:

@@ -8,12 +8,13 @@ import polars
 import pytest
 import xlsxwriter
 
-from plasticity import BadInput, Item, Split
+from plasticity import BadInput, Split
 from plasticity.config.loader import parse_environment
 from plasticity.core.environment import Sizing
 from plasticity.engines.cases import numbers, scorers
 from plasticity.engines.cases.proposal import propose
 from plasticity.util import spreadsheet
+from tests.support.cases import graded
 
 ROWS = [
     ["id", "text", "label"],
@@ -102,12 +103,6 @@ def test_merged_and_filled_down_cells_keep_a_customer_together(tmp_path):
     for cases in (environment(tmp_path / "c.xlsx"), environment(path, fill_down=["group"])):
         assert set(Counter(case.unit for case in cases.cases()).values()) == {3}
     assert "group of its own" in environment(path, fill_down=[]).review(1)[0]
-
-
-def graded(cases, answer, number=0):
-    game = cases.start(Item(id="", data=cases.cases()[number].data))
-    game.act(answer)
-    return game.grade(None)
 
 
 def test_letter_case_can_matter(tmp_path):
@@ -282,7 +277,7 @@ def test_columns_are_proposed(tmp_path):
         [["Export"], ["Ticket", "What they wrote", "Routed to", "By"], *rows],
         delimiter=";",
     )
-    assert propose(path, None) == {"input": "What they wrote", "label": "Routed to"}
+    assert propose(path, None).keys == {"input": "What they wrote", "label": "Routed to"}
 
 
 def test_exported_cells_never_become_formulas(tmp_path):

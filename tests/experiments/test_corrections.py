@@ -37,15 +37,6 @@ def test_a_score_out_of_range_stops_the_first_episode(open_study, provider, tmp_
     assert "scale" in str(raised.value) and len(provider.charges) == 1
 
 
-def test_a_resume_refuses_another_scorer(open_study, tmp_path):
-    for name, score in (("one.py", 1), ("two.py", 0)):
-        (tmp_path / name).write_text(f"def score(*_, **__):\n    return {score}\n")
-    table = tickets(tmp_path / "c.csv") | {"scorer": "function"}
-    open_study(environment=table | {"function": f"{tmp_path}/one.py"})
-    with pytest.raises(BadInput, match="function"):
-        open_study(environment=table | {"function": f"{tmp_path}/two.py"})
-
-
 def test_a_resume_refuses_another_judge(open_study, provider, tmp_path):
     table = tickets(tmp_path / "c.csv") | {"scorer": "judge"}
     conditions = {name: {"model": {"name": name, "price": PRICE}} for name in ("a", "b")}

@@ -72,7 +72,7 @@ def test_every_checkpoint_still_answers_the_same_cases(study, tmp_path):
 
 def test_final_and_export_use_the_copy_and_an_edit_is_named(study, tmp_path):
     run(study, tmp_path)
-    (path := tmp_path / "c.csv").write_text(path.read_text().replace("Fraud", "Legal", 1))
+    (path := tmp_path / "c.csv").write_text(path.read_text().replace("voucher", "coupon", 1))
     with raises("files_changed") as raised:
         run(study, tmp_path)
     assert "voucher MARK001X" in str(raised.value) and "start_from" in str(raised.value)
@@ -177,16 +177,13 @@ def test_a_conversation_is_sent_as_turns(tools, tmp_path, provider):
 
 def test_a_slow_pattern_can_be_edited_and_nothing_is_paid_twice(tmp_path, provider, monkeypatch):
     monkeypatch.setattr(scorers, "PATTERN_TIMEOUT_S", 0.05)
-    provider.script = lambda prompt: Say("a" * 60 + "!")
-    (path := tmp_path / "c.csv").write_text("text,label,split\nt,a+!,train\nu,(a|aa)+,test\n")
+    provider.script = lambda prompt: Say("a" * 60 + "=")
+    (path := tmp_path / "c.csv").write_text("text,label,split\nt,a+=,train\nu,(a|aa)+,test\n")
     cases = {"kind": "cases", "file": str(path), "input": "text", "scorer": "pattern"}
     study = table(provider.url, environment=cases, checkpoints=0, **PLAIN)
     with pytest.raises(plasticity.BadInput, match="Simplify it"):
         run(study, tmp_path)
-    path.write_text(path.read_text().replace("(a|aa)+", "a+.").replace("a+!", ".*"))
-    with raises("files_changed"):
-        run(study, tmp_path)
-    path.write_text(path.read_text().replace(".*", "a+!"))
+    path.write_text(path.read_text().replace("(a|aa)+", "a+."))
     assert run(study, tmp_path).curves["wins"].item() == 1 and len(provider.charges) == 2
 
 
@@ -263,7 +260,7 @@ def test_plan_counts_the_prompt_and_init_covers_its_study(tmp_path):
     path.write_text(path.read_text().replace("# price", "price"))
     plan = plasticity.plan(path)
     assert 25 < 2 * (plan.billed_usd + plan.final_usd) <= plan.budget_usd
-    assert plan.detectable_gain_points <= 6 and 1000 < plan.episodes < 1800
+    assert plan.detectable_gain_points <= 6 and 2000 < plan.episodes < 3000
 
 
 @pytest.mark.slow

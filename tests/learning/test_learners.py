@@ -14,14 +14,13 @@ from plasticity.core.terms import Checkpoint, Split
 from plasticity.inventory import solved_cases
 from plasticity.learning.learners.playbook import Playbook
 from plasticity.scripted import learner
-from plasticity.scripted.cases import ANSWER_ONLY
 from plasticity.scripted.messages import Say, call
 from plasticity.util import files
 from tests.support.provider import PRICE, Raw
 from tests.support.studies import cli_here, query, raises, run_loop, tickets, value
 
 LESSONS = f"{Path(__file__).parents[2]}/examples/learners/lessons.py:Lessons"
-ASKING = ["reflexion", "playbook", "gepa"]
+ASKING = ["auto", "reflexion", "playbook", "gepa"]
 every_learner = pytest.mark.parametrize("kind", ["reflector", "history", "none", *ASKING, LESSONS])
 START = Checkpoint("cases_main_1", 0)
 
@@ -56,7 +55,8 @@ def test_it_sees_no_held_out_case_and_every_call_is_in_the_ledger(kind, run, pro
     marks = [case.data["input"].split()[1] for case in pools[Split.ID] + pools[Split.FINAL]]
     # The actor's last message is the case that it answers. Nothing else may hold a held-out one.
     seen = [
-        p.said[:-1] if ANSWER_ONLY in p.system and not p.tools else p.said for p in provider.prompts
+        p.said[:-1] if p.system.startswith("Answer with") and not p.tools else p.said
+        for p in provider.prompts
     ]
     seen = str([seen, [p.system for p in provider.prompts], query(out, "FROM inventories")])
     assert not any(mark in seen for mark in marks)

@@ -156,7 +156,7 @@ def test_an_edited_file_is_noticed_and_one_saved_anew_is_not(open_study, tmp_pat
     open_study(environment=table)
     path.write_text(path.read_text().replace(",", ";"))
     open_study(environment=table)
-    path.write_text(path.read_text().replace("Fraud", "Legal", 1))
+    path.write_text(path.read_text().replace("voucher", "coupon", 1))
     with raises("files_changed", BadInput):
         open_study(environment=table)
 

@@ -1,10 +1,11 @@
-"""Copies of the study folders that the first release wrote. Never edit the originals.
+"""Copies of the study folders that earlier releases wrote. Never edit the originals.
 
 - hex: ablated, diagnosed and audited at checkpoint 1, then stopped by its budget in checkpoint 2.
 - cases: under a selection rule, with a final test, a judged diagnosis and an audit at checkpoint 1,
   then stopped by its budget in the second round.
 - tasks: stopped by its budget during its first round.
 - imported: the hex study, published and imported again.
+- weekly, of format 2: a study of the ends with its final test, and beside it the comparison "ab".
 """
 
 import json
@@ -32,8 +33,9 @@ def copy_of(name, home):
         (home / "study.toml").write_text(HEX_STUDY)
     else:
         # An archive keeps the empty folders that git would drop.
-        shutil.unpack_archive(RELEASE / f"format_1_{name}.tar.xz", home, filter="data")
+        [archive] = RELEASE.glob(f"format_?_{name}.tar.xz")
+        shutil.unpack_archive(archive, home, filter="data")
         # The frozen settings name the user's files by their absolute paths.
-        manifest = out / "study.json"
-        manifest.write_text(manifest.read_text().replace(f"/studies/{name}", str(home)))
+        for manifest in home.glob("*/study.json"):
+            manifest.write_text(manifest.read_text().replace(f"/studies/{name}", str(home)))
     return out
