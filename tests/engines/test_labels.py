@@ -1,4 +1,4 @@
-"""Labels and columns as other tools export them. Each file is read with the keys that init writes."""
+"""Labels and columns as other tools export them, read with the keys that init writes."""
 
 import csv
 import datetime
@@ -98,7 +98,8 @@ def test_choices_that_can_be_read_in_two_ways(tmp_path):
         {"answers": {"text": ["Port 2"], "answer_start": [19]}},
         {"answers": [{"text": "Port 2", "answer_start": 19}]},
         {
-            "answers": "{'text': array(['Port 2'], dtype=object), 'answer_start': array([19], dtype=int32)}"
+            "answers": "{'text': array(['Port 2'], dtype=object), "
+            "'answer_start': array([19], dtype=int32)}"
         },
         {"answer": {"value": "Old Port", "aliases": ["Port 2"]}},
     ],
