@@ -12,6 +12,9 @@ from plasticity.engines.cases.grading import Grader
 
 
 class CaseGame(Game):
+    # The action is a whole reply, with its reasoning.
+    longest_action = 10_000_000
+
     def __init__(self, grader: Grader, data: dict[str, Any]) -> None:
         self.grader, self.data, self.text = grader, data, data["input"]
         self.messages = data.get("messages") or [{"role": "user", "content": self.text}]

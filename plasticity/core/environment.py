@@ -144,6 +144,9 @@ class GradingHost(Runner, Protocol):
 class Game(ABC):
     """The state of one episode. It is kept outside the sandbox, so the agent cannot alter it."""
 
+    # In characters.
+    longest_action = 10_000
+
     @abstractmethod
     def view(self) -> str:
         """Return the position as the model reads it."""

@@ -10,8 +10,6 @@ from plasticity.core.records import Move
 from plasticity.sandbox.cpu_clock import CpuClock
 from plasticity.sandbox.socket_service import Functions
 
-MAX_ACTION_LENGTH = 10_000
-
 
 def shell_commands(environment: Environment) -> dict[str, str]:
     """Map each shell command to its function. `game NAME ARGS` calls the function NAME."""
@@ -23,8 +21,8 @@ def shell_commands(environment: Environment) -> dict[str, str]:
 def act(game: Game, action: str) -> Move:
     if game.outcome():
         raise IllegalAction("The episode is over.")
-    if len(action) > MAX_ACTION_LENGTH:
-        raise IllegalAction(f"An action may have at most {MAX_ACTION_LENGTH:,} characters.")
+    if len(action) > game.longest_action:
+        raise IllegalAction(f"An action may have at most {game.longest_action:,} characters.")
     return game.act(action)
 
 

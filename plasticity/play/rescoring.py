@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from plasticity.core.records import Ended, Outcome, Started
+from plasticity.core.records import Acted, Ended, Event, Move, Outcome, Reply, Started
+from plasticity.core.terms import EndReason
 from plasticity.play.grading import EpisodeHost
 from plasticity.runtime.context import Runtime
 from plasticity.runtime.executor import InlineExecutor, Step, complete
@@ -19,6 +20,7 @@ class Rescored:
     started: Started
     before: Ended
     after: Ended
+    actions: list[Acted]
 
     @property
     def change(self) -> float:
@@ -50,15 +52,28 @@ def score_again(runtime: Runtime, path: Path) -> Rescored:
     started, before = events[0], events[-1]
     assert isinstance(started, Started) and isinstance(before, Ended) and started.item
     item = runtime.environment.corrected(started.item)
+    untaken = untaken_reply(runtime, events)
     with closing(runtime.environment.start(item)) as game:
-        for move in journal.moves(events):
+        for move in journal.moves([*events, *untaken]):
             game.restore(move)
         outcome = game.grade(EpisodeHost(runtime, started)) or Outcome(score=0)
     changes = outcome.model_dump() | {"item": item if item != started.item else None}
-    return Rescored(path, started, before, before.model_copy(update=changes))
+    changes |= {"end_reason": EndReason.FINISHED} if untaken else {}
+    return Rescored(path, started, before, before.model_copy(update=changes), untaken)
+
+
+def untaken_reply(runtime: Runtime, events: list[Event]) -> list[Acted]:
+    """Return a whole reply to a plain request as an action, if it was stored without being one."""
+    started, replies = events[0], [event for event in events if isinstance(event, Reply)]
+    assert isinstance(started, Started)
+    condition = runtime.study.condition_of(started.run_id)
+    if condition.actor.tools or condition.harness.runs("actor") or journal.moves(events):
+        return []
+    whole = (reply.content.strip() for reply in replies[:1] if not reply.truncated)
+    return [Acted(move=Move(action=text)) for text in whole if text]
 
 
 def save(rescored: list[Rescored]) -> None:
     for each in rescored:
         if each.after != each.before:
-            journal.Journal(each.path).append(each.after)
+            journal.Journal(each.path).append(*each.actions, each.after)

@@ -56,6 +56,11 @@ def test_thinking_is_kept_apart_and_decoration_costs_nothing(study, api, tmp_pat
     ) == [{"answer": "Fraud", "reply": "**Fraud**", "t": "Or Legal?"}]
 
 
+def test_a_long_reply_is_graded(study):
+    path = study(b=f"Style: {'Let me think. ' * 2000}The answer is @.", count=6)
+    assert compared(path, "a.md", "b.md")["b_score"] == 100
+
+
 def test_exact_is_offered_and_uses_the_stored_replies(study, provider):
     assert 'answer = "exact"' in printed(study()).stdout
     calls, done = len(provider.charges), printed(study(environment={"answer": "exact"}))
