@@ -160,10 +160,11 @@ class FiniteEnvironment(Environment):
             if len(pools[split]) < self.size(split):
                 sizes = ", ".join(f"{len(pools[each])} {each}" for each in Split)
                 raise BadInput(
-                    f"The split {split} needs {self.size(split)} cases, but the"
+                    f"The split {split} needs {self.size(split)} or more cases, but the"
                     f" {len(self.cases())} cases were divided into {sizes}. Learning needs both"
-                    " training cases and held-out ones. Add cases, lower the sizes in"
-                    " [environment], or check the columns for split and group."
+                    " training cases (train) and held-out ones (id). Add cases, or lower the sizes"
+                    ' in [environment]. To ignore a column of splits or groups, set split = "" or'
+                    ' group = "" there.'
                 )
         return [*self._moved_cases(seed), *self._low_power(pools)]
 

@@ -6,7 +6,7 @@ from itertools import takewhile
 import regex
 
 from plasticity.engines.cases import numbers
-from plasticity.engines.cases.known_answers import JOINERS, KnownAnswers, Stress
+from plasticity.engines.cases.known_answers import CONDITION, JOINERS, KnownAnswers, Stress
 from plasticity.engines.cases.statements import (
     SEARCHED_CHARACTERS,
     Statement,
@@ -25,10 +25,14 @@ REASON = regex.compile(
 CONCLUSION = regex.compile(r"(?i)(?:\A|\n|\. )\W*(?:so|therefore|thus|hence)\b([^\n]*)\Z")
 WITHDRAWAL = regex.compile(r"(?i)\W*(?:none|neither|not)\b")
 FILLER = regex.compile(r"(?i)\b(?:the|final|answers?|is|so|or|and|either|maybe|option|boxed)\b")
+CODE = regex.compile(r"[\n;\[]|(?<!\\text)\{")
 BOLD = regex.compile(r"\*\*([^*\n]+)\*\*")
 # A reply with no statement is searched for decoration only if it has at most this many words.
 SHORT_REPLY_WORDS = 8
 BRIEF_REPLY_WORDS = 60
+LONGEST_NAME = 4
+# A reply that declines or apologises names a label only in passing.
+EXCUSE = regex.compile(r"(?i)\b(?:sorry|apologi[sz]e|must decline|none of (?:the above|these))\b")
 
 
 @dataclass(frozen=True)
@@ -49,9 +53,15 @@ def find(reply: str, expected: Expected) -> str | None:
         return None
     if (value := in_json(reply, expected)) is not None:
         return find(value, expected) if value else None
-    stated = without_remarks(statements(reply), expected)
+    stated = without_remarks(reply, expected)
     if not stated or not (stated[-1].is_marked or holds_an_answer(stated[-1], expected)):
-        return None if stated and expected.known else unstated(reply, expected)
+        if not (stated and expected.known):
+            return unstated(reply, expected)
+        # "Answer: Legal" gives an unknown answer, but "The answer is based on ..." is a remark.
+        last = stated[-1]
+        is_a_remark = len(last.text.split()) > LONGEST_NAME and not WITHDRAWAL.match(last.text)
+        earlier_text = reply[: last.start][-SEARCHED_CHARACTERS:] if is_a_remark else ""
+        return expected.known.settled_on(earlier_text, least=Stress.ALONE)
     answer = in_statement(reply, stated[-1], expected)
     for earlier in (each for each in stated[-2:-1] if each.is_marked and stated[-1].is_marked):
         is_a_list = JOINERS.fullmatch(reply[earlier.end : stated[-1].start])
@@ -68,12 +78,15 @@ def is_only_a_list(reply: str, expected: Expected) -> bool:
     return len(named) > 1 and not regex.search(r"[^\W\d_]|=", FILLER.sub("", rest))
 
 
-def without_remarks(stated: list[Statement], expected: Expected) -> list[Statement]:
+def without_remarks(reply: str, expected: Expected) -> list[Statement]:
     """Drop sentences such as "The answer is in the required format" that follow the answer."""
     kept: list[Statement] = []
-    for each in stated:
+    for each in statements(reply):
+        lead_in = reply[max(each.start - 200, 0) : each.start]
         if not kept or each.is_marked or WITHDRAWAL.match(each.text):
             kept.append(each)
+        elif expected.known and regex.search(rf"(?i){CONDITION}\Z", lead_in):
+            continue
         elif any(earlier.is_marked for earlier in kept):
             kept += [each] if begins_with_an_answer(each.text, expected) else []
         elif holds_an_answer(each, expected):
@@ -129,7 +142,8 @@ def unstated(reply: str, expected: Expected) -> str | None:
     conclusion = "".join(CONCLUSION.findall(reply))
     if known := expected.known:
         # A long reply may mention a label in passing.
-        least = Stress.MENTIONED if len(reply.split()) <= BRIEF_REPLY_WORDS else Stress.PROMINENT
+        is_brief = len(reply.split()) <= BRIEF_REPLY_WORDS and not EXCUSE.search(reply)
+        least = Stress.MENTIONED if is_brief else Stress.PROMINENT
         return known.settled_on(reply, least=least) or known.settled_on(conclusion)
     lines = [line for line in reply.splitlines() if line.strip()] or [""]
     bold = BOLD.findall(lines[-1])
@@ -145,13 +159,14 @@ def for_own_scorer(reply: str) -> str:
     """Return what a pattern or a function grades. JSON, code and long text stay as they are."""
     if text := stated_object(reply):
         return text
-    if stated := without_remarks(statements(reply), Expected()):
-        return tidied(stated[-1].text)
+    if stated := without_remarks(reply, Expected()):
+        last = stated[-1]
+        return tidied(last.text if last.is_marked else last.text.partition(", because")[0])
     return tidied(reply)
 
 
 def tidied(text: str) -> str:
-    is_short = len(text.split()) <= SHORT_REPLY_WORDS and not regex.search(r"[\n;{\[]", text)
+    is_short = len(text.split()) <= SHORT_REPLY_WORDS and not CODE.search(text)
     return undecorated(text) if is_short else text
 
 

@@ -392,7 +392,8 @@ class Cases(FiniteEnvironment):
         what = "fields" if self.loaded.fields else "labels"
         return (
             f"The starting prompt does not name all the {what}, so a list of them is added to the"
-            " prompt of both sides. To leave it out, set environment.list_labels = false."
+            " prompt of every version that is tested. To leave it out, set"
+            " environment.list_labels = false."
         )
 
     @cached_property

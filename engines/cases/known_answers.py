@@ -22,6 +22,16 @@ JOINERS = regex.compile(
 NEGATION = r"\b(?:not|no|never|neither|nor|cannot|unable|unlike|rather than|instead of|ruled? out"
 NEGATION += r"|nicht|keine?|pas|não|не)\b|n['’]t\b|不是|不属于"
 CLAUSE = r"(?:(?!\b(?:but|so|because)\b)[^,;.!?\n，。])*"
+# A denial ends at a colon, as in "cannot log in: Accounts", unless it is the heading itself.
+DENIAL = rf"(?:{NEGATION})(?:(?![^:]*: ){CLAUSE}|(?: appl\w+)?\W*:{CLAUSE})"
+CONDITION = r"\b(?:if|unless|otherwise|in case)\b[^.!?\n]*"
+DECISION = (
+    r"(?:\b(?:team|queue|department|category|label|class|classification|intent|decision|verdict"
+    r"|correction|route to)[*_]*:"
+    r"|\b(?:(?:rout|classif|categori[sz]|label|assign)\w*|send|sent|belongs|go(?:es)?)"
+    r"(?: it| this(?: \w+)?)? (?:to|as)(?: the)?"
+    r"|<(?:team|category|label|class|intent)>) *"
+)
 
 
 class Stress(IntEnum):
@@ -33,6 +43,8 @@ class Stress(IntEnum):
     PROMINENT = 2
     # It is a line or a sentence by itself.
     ALONE = 3
+    # It follows words such as "Team:" or "should be routed to".
+    DECIDED = 4
 
 
 @dataclass(frozen=True)
@@ -127,11 +139,17 @@ def stress_of(word: str, before: str, after: str, is_statement: bool) -> Stress:
     def precedes(pattern: str) -> bool:
         return bool(regex.match(rf"(?i){pattern}", after))
 
-    is_denied = follows(rf"(?:{NEGATION}){CLAUSE}") or precedes(
-        rf"{CLOSE}* (?:is|does|would|can) ?(?:not|n['’]t|wrong|incorrect)\b|{CLAUSE}[?？]"
+    is_denied = follows(DENIAL) or precedes(
+        rf"{CLOSE}* (?:is|was|does|would|can) ?(?:not|n?['’]t|wrong|incorrect|ruled out"
+        rf"|(?:considered and )?rejected)\b|{CLAUSE}[?？]"
     )
     if is_denied:
         return Stress.NONE
+    is_a_word = len(word) > 1 and word.casefold() not in EVERYDAY_WORDS
+    if is_a_word and follows(rf"{DECISION}(?: |{OPEN})*") and not follows(CONDITION):
+        is_whole = precedes(rf"{CLOSE}*(?: team| queue| department)?{CLOSE}* *(?:[.,!<(\n]|\Z)")
+        if is_whole and not precedes(r"[^.!?\n]*\b(?:if|unless)\b"):
+            return Stress.DECIDED
     begins_sentence = follows(
         rf"(?:\A|\n|[.!?:] |[。：]|\b(?:so|therefore|thus|hence),? )(?:[\s#>•-]|{OPEN})*"
     )

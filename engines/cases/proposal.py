@@ -31,8 +31,9 @@ LABELS = [
         r"ground_?truths?|(?:expected|reference|gold|golden|ideal|correct|right|true|best|accepted)"
         r"(?:_(?:label|answer|output|response|result|team|queue|class|intent|category|option))?s?",
         r"(?:label|intent|class)_(?:text|name)",
-        r"labels?|answer_?key|final_answer",
+        r"labels?|answer_?key",
         r"targets?",
+        r"final_answer",
         r"answers?|team|queue|class|intent|sentiment|answer_index",
         r"solution|outputs?|completion|response",
     )
@@ -66,6 +67,8 @@ class Proposal:
     keys: Keys
     unused: list[str]
     has_labels: bool
+    # Unused columns whose names also suggest a right answer.
+    rival_labels: list[str]
 
 
 def propose(
@@ -96,7 +99,8 @@ def propose(
     keys: Keys = {role: n if len(n) > 1 else n[0] for role, n in chosen.items() if n}
     keys |= {"sheet": sheet} if sheet else {} if encoding == "utf-8" else {"encoding": encoding}
     unused = [name for name in columns if column_name(name) not in used]
-    return Proposal(keys, unused, bool(labels) or is_chat)
+    rivals = [name for name in named(rest, "|".join(LABELS)) if name in unused]
+    return Proposal(keys, unused, bool(labels) or is_chat, rivals)
 
 
 Columns = dict[str, list[str]]

@@ -1,6 +1,7 @@
 """Score an answer against its label. Scores run from 0 to 1."""
 
 import re
+import traceback
 from pathlib import Path
 from typing import Any
 
@@ -42,12 +43,21 @@ def function_outcome(path: str, answer: str, label: str, text: str) -> Outcome:
     name = Path(path).name
     try:
         given: Any = function(answer, label, text)
-        given, feedback = given if isinstance(given, tuple | list) else (given, None)
-        score = float(given)
     except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if Path(frame.filename).name == name]
         raise BadInput(
-            f"score() in {name} gave {error!r} for the answer {answer[:80]!r}. It must return a"
-            f' score, or a score and feedback, as in: return 0.5, "The date is missing." {KEPT}'
+            f"score() in {name} raised {error!r}{f' on line {lines[-1]}' if lines else ''}, for"
+            f" the answer {answer[:80]!r}. {KEPT}"
+        ) from None
+    try:
+        value, feedback = given if isinstance(given, tuple | list) else (given, None)
+        score = float(value)
+    except (TypeError, ValueError):
+        raise BadInput(
+            f"score() in {name} returned {given!r:.80} for the answer {answer[:80]!r}. It must"
+            ' return a score, or a score and feedback, as in: return 0.5, "The date is missing."'
+            f" {KEPT}"
         ) from None
     if not 0 <= score <= 1:
         raise BadInput(f"score() in {name} returned {score}. Scores run from 0 to 1. {KEPT}")

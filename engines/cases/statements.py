@@ -48,6 +48,7 @@ LAYERS = [
     regex.compile(pattern, regex.DOTALL)
     for pattern in (
         rf"[¿¡]?(.+){CLOSING_MARKS}",
+        r"(.*\w\W{0,3}) [\p{Emoji_Presentation}✔✓]+\ufe0f?",
         r"```[\w-]*\n(.+)```",
         r"(?:[*`]++|_++(?=.*_\Z))(.*[^*_`])[*_`]*",
         r"(.*[^*`])[*`]{2,}",

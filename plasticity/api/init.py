@@ -58,6 +58,7 @@ class Written:
     # The keys of [environment] that were filled in, which name the user's files.
     keys: Keys
     unused_columns: list[str]
+    rival_labels: list[str]
     # What the user must do before the study can run.
     problem: str | None
     budget_usd: int
@@ -78,7 +79,10 @@ def init(
     model: str | None = None,
     prompt: Path | None = None,
 ) -> Written:
-    environment, columns = environment_class(kind), Proposal({**FIRST_KEYS.get(kind, {})}, [], True)
+    environment, columns = (
+        environment_class(kind),
+        Proposal({**FIRST_KEYS.get(kind, {})}, [], True, []),
+    )
     if preset and preset not in (known := environment.traits.presets):
         raise BadInput(f"{kind} has no preset {preset!r}. It has: {', '.join(known) or 'none'}.")
     if out.exists():
@@ -114,7 +118,9 @@ def init(
     out.write_text(text(budget=budget, model=quoted(model)), encoding="utf-8")
     problem = None if columns.has_labels else NO_LABELS.format(source=source, out=out)
     usd = plan.billed_usd if plan else None
-    return Written(keys, columns.unused, problem, budget, usd, model == SCRIPTED, sample)
+    return Written(
+        keys, columns.unused, columns.rival_labels, problem, budget, usd, model == SCRIPTED, sample
+    )
 
 
 def read_prompt(path: Path) -> str:

@@ -100,6 +100,11 @@ def show_columns(written: "Written") -> None:
             show(f"  {key} = {json.dumps(names, ensure_ascii=False)}")
     if written.unused_columns:
         show(f"These columns are not used: {', '.join(written.unused_columns)}.")
+    if written.rival_labels:
+        show(
+            f"The right answers could also be in {' or '.join(written.rival_labels)}. Make sure"
+            " that `label` names them, and not what an earlier system answered."
+        )
     if written.keys.get("id_column") == "":
         show("The column of identifiers has repeated values, so the cases are numbered instead.")
     if written.problem:

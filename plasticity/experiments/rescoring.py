@@ -131,6 +131,7 @@ def described(rescored: list[Rescored], changed: list[Rescored]) -> Iterator[str
     for each in changed[:EXAMPLES]:
         assert each.started.item
         yield (
-            f"The answer {(each.after.answer or '')[:40]!r} to {each.started.item.data.get('id')!r}"
+            f"In case {each.started.item.data.get('id')!r}, the answer"
+            f" {(each.after.answer or '')[:40]!r}"
             f" went from {each.before.score or 0:g} to {each.after.score or 0:g}."
         )

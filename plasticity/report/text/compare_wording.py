@@ -83,8 +83,8 @@ def item_counts(result: PairedResult, noun: str = "item") -> Iterator[str]:
 def warnings(result: PairedResult) -> Iterator[str]:
     if result.a_forfeits or result.b_forfeits:
         yield (
-            f"B failed to finish {counted(result.b_forfeits, 'episode')} and A {result.a_forfeits}."
-            " Each of those scored 0."
+            f"B failed to finish {counted(result.b_forfeits, 'episode')} and A {result.a_forfeits},"
+            " by giving no usable reply or reaching a limit. Each of those scored 0."
         )
     if result.truncated_replies:
         yield (

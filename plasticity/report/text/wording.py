@@ -62,7 +62,9 @@ def spread(value: float | None, interval: Interval | None) -> str:
 
 def points(value: float | None, interval: Interval) -> str:
     low, high = map(figure, interval)
-    return f"{figure(value or 0)} points (90% interval {low} to {high})"
+    amount = figure(value or 0)
+    unit = "point" if amount.lstrip("-−") == "1" else "points"
+    return f"{amount} {unit} (90% interval {low} to {high})"
 
 
 def share(wins: float, games: float) -> str:
