@@ -63,8 +63,9 @@ def files_in(root: Path) -> set[str]:
     return {path.relative_to(root).as_posix() for path in root.rglob("*") if path.is_file()}
 
 
-def manifest(paths: Collection[str]) -> str:
-    return json.dumps({"files": sorted({*paths, MANIFEST})}, indent=0)
+def manifest(paths: Collection[str], is_erasing: bool = False) -> str:
+    pending = {"erasing_history": True} if is_erasing else {}
+    return json.dumps({"files": sorted({*paths, MANIFEST})} | pending, indent=0)
 
 
 class Writer:

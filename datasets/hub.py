@@ -5,6 +5,7 @@ import json
 import re
 import tempfile
 import time
+from dataclasses import dataclass
 from pathlib import Path
 
 import tenacity
@@ -24,6 +25,28 @@ QUICK_COMMITS, COMMIT_PAUSE_S = 30, 55
 STUB_CARD_BYTES = 300
 ATTEMPTS_WITHOUT_PROGRESS = 8
 BACKOFF = tenacity.wait_random_exponential(max=60)
+
+
+@dataclass(frozen=True)
+class Upload:
+    files_sent: int
+    is_public: bool
+    # Whether text was taken back, and if so whether the earlier versions were erased too.
+    withdrew_text: bool
+    erased_history: bool
+
+    def described(self, repo: str) -> str:
+        visibility = "public, so anyone can read it" if self.is_public else "private"
+        said = f"{repo} is up to date. Files sent: {self.files_sent}. The dataset is {visibility}."
+        if self.erased_history:
+            return f"{said} Its history held text that is no longer published, so it was erased."
+        if self.withdrew_text:
+            return (
+                f"{said} Its history still holds text that is no longer published. That was not"
+                " erased, because it is also the history of files that Plasticity did not write."
+                " To erase it, call HfApi().super_squash_history in huggingface_hub."
+            )
+        return said
 
 
 def check_repo(repo: str) -> None:
@@ -87,13 +110,15 @@ def explaining_errors(error: Exception, repo: str) -> Exception:
     return error
 
 
-def upload(root: Path, repo: str, public: bool) -> int:
-    """Make the repository hold these files, and return how many had to be sent."""
+def upload(root: Path, repo: str, public: bool, redacts: bool = False) -> Upload:
+    """Make the repository hold these files."""
     api = HfApi()
     try:
-        retrying()(api.create_repo, repo, repo_type="dataset", private=not public, exist_ok=True)
+        is_public = create(api, repo, public)
         remote, wanted = retrying()(listing, api, repo), files_in(root)
-        ours = retrying()(written_earlier, api, repo) if MANIFEST in remote else set()
+        ours, is_unerased = (
+            retrying()(written_earlier, api, repo) if MANIFEST in remote else (set(), False)
+        )
         for path in sorted(wanted & remote.keys() - ours):
             if path != "README.md" or remote[path].size > STUB_CARD_BYTES:
                 raise BadInput(
@@ -101,6 +126,10 @@ def upload(root: Path, repo: str, public: bool) -> int:
                 )
         changed = [p for p in sorted(wanted - {MANIFEST}) if not is_same(root / p, remote.get(p))]
         stale = sorted(ours & remote.keys() - wanted)
+        # Tables grow as a study goes on. A transcript changes only if its text is taken back.
+        replaced = [p for p in changed if p in ours & remote.keys()]
+        withdraws = bool(is_unerased or stale or any(redacts or is_a_trace(p) for p in replaced))
+        erases = withdraws and remote.keys() <= ours | wanted | {".gitattributes"}
 
         def commit(added: dict[str, Path | bytes]) -> None:
             # An operation cannot be used twice, so each attempt makes its own.
@@ -115,8 +144,8 @@ def upload(root: Path, repo: str, public: bool) -> int:
                 )
 
         # New paths are claimed first, so that an interrupted upload leaves none unaccounted for.
-        if wanted - ours:
-            retrying()(commit, {MANIFEST: manifest(ours | wanted).encode()})
+        if wanted - ours or erases:
+            retrying()(commit, {MANIFEST: manifest(ours | wanted, erases).encode()})
         # The card goes last: it must not name files that are not there yet.
         ordered = sorted(changed, key=lambda path: path == "README.md")
         for number, batch in enumerate(batches(root, ordered)):
@@ -124,11 +153,30 @@ def upload(root: Path, repo: str, public: bool) -> int:
             retrying()(commit, {path: root / path for path in batch})
         for start in range(0, len(stale), COMMIT_FILES):
             retrying()(remove, stale[start : start + COMMIT_FILES])
-        if ours - wanted:
+        if erases:
+            retrying()(api.super_squash_history, repo, repo_type="dataset")
+        if ours - wanted or erases or is_unerased:
             retrying()(commit, {MANIFEST: root / MANIFEST})
     except Exception as error:
         raise explaining_errors(error, repo) from None
-    return len(changed)
+    return Upload(len(changed), is_public, withdraws, erases)
+
+
+def create(api: HfApi, repo: str, public: bool) -> bool:
+    """Make sure that the dataset exists, and return True if it is public."""
+    retrying()(api.create_repo, repo, repo_type="dataset", private=not public, exist_ok=True)
+    # The Hub ignores `private` for a dataset that exists.
+    is_public = not retrying()(api.dataset_info, repo).private
+    if is_public and not public:
+        raise BadInput(
+            f"{repo} exists and is public, so nothing was uploaded. To let anyone read these"
+            " results, pass --public. Otherwise make the dataset private, or name a new one."
+        )
+    return is_public
+
+
+def is_a_trace(path: str) -> bool:
+    return path.endswith(".jsonl")
 
 
 def listing(api: HfApi, repo: str) -> dict[str, RepoFile]:
@@ -139,13 +187,15 @@ def listing(api: HfApi, repo: str) -> dict[str, RepoFile]:
         return {}
 
 
-def written_earlier(api: HfApi, repo: str) -> set[str]:
+def written_earlier(api: HfApi, repo: str) -> tuple[set[str], bool]:
+    """Return our files, and whether an interrupted upload has left a history to erase."""
     with tempfile.TemporaryDirectory() as cache:
         path = api.hf_hub_download(repo, MANIFEST, repo_type="dataset", cache_dir=cache)
         try:
-            return set(json.loads(Path(path).read_bytes())["files"])
+            held = json.loads(Path(path).read_bytes())
+            return set(held["files"]), "erasing_history" in held
         except (ValueError, LookupError, TypeError):
-            return set()
+            return set(), False
 
 
 def is_same(path: Path, remote: RepoFile | None) -> bool:

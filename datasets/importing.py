@@ -78,7 +78,7 @@ def import_dataset(source: str, out: Path) -> None:
         built = Folder(Path(temporary))
         with closing(duckdb.connect(built.database, config=SETTINGS)) as db:
             load(db, table_files(root, source), name)
-        out.mkdir(parents=True, exist_ok=True)
+        files.private_folder(out)
         shutil.copyfile(built.database, Folder(out).database)
     manifest = {"format_version": FORMAT_VERSION, "imported_from": name}
     files.write_whole(Folder(out).manifest_file, json.dumps(manifest))

@@ -38,6 +38,7 @@ def approval_flow(folder: str, title: str, question: str) -> Any:
         except BaseException as error:
             answer.set_exception(error)
 
+    listener = server.listening_to(flow_run.id)
     # Prefect's wait cannot be interrupted, so it gets a thread that can be left behind.
     threading.Thread(target=copy_context().run, args=[pause], daemon=True).start()
     link, notice = server.link(f"runs/flow-run/{flow_run.id}"), runtime.folder.question(flow_run.id)
@@ -48,6 +49,7 @@ def approval_flow(folder: str, title: str, question: str) -> Any:
             pass
     finally:
         notice.unlink(missing_ok=True)
+        listener.close()
     if not answer.done() and runtime.stop.reason:
         return state_for(runtime.stop.reason)
     return answer.result().decision == "keep"

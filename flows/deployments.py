@@ -1,13 +1,19 @@
 """The deployment behind `plasticity serve`."""
 
+import hashlib
+import json
+import os
+import signal
 from pathlib import Path
 
 import prefect
 from prefect.deployments.runner import RunnerDeployment
+from prefect.exceptions import ObjectNotFound
 from prefect.types.entrypoint import EntrypointType
 
 from plasticity.config.settings import Study
 from plasticity.core.user_code import name_in
+from plasticity.flows.parameters import SERVED
 from plasticity.flows.study import study_flow
 from plasticity.runtime.options import RunOptions
 
@@ -19,7 +25,7 @@ def for_study(
 ) -> RunnerDeployment:
     return RunnerDeployment.from_flow(
         study_flow,
-        name=study.slug,
+        name=name_for(study, out),
         cron=cron,
         parameters={"study": str(path), "out": str(out), "no_sandbox": options.no_sandbox},
         tags=["plasticity", study.slug, name_in(study.environment.kind)],
@@ -27,5 +33,20 @@ def for_study(
     )
 
 
+def name_for(study: Study, out: Path) -> str:
+    """Return the study's name, with a suffix if another folder's deployment has that name."""
+    with prefect.get_client(sync_client=True) as client:
+        try:
+            taken = client.read_deployment_by_name(f"{study_flow.name}/{study.slug}")
+        except ObjectNotFound:
+            return study.slug
+    if taken.parameters.get("out") == str(out):
+        return study.slug
+    return f"{study.slug}-{hashlib.sha256(bytes(out)).hexdigest()[:6]}"
+
+
 def serve(deployment: RunnerDeployment) -> None:
+    os.environ[SERVED] = json.dumps(deployment.parameters)
+    # On Ctrl-C, Prefect kills its runs. On SIGTERM, it gives them time to save their replies.
+    signal.signal(signal.SIGINT, lambda *_: signal.raise_signal(signal.SIGTERM))
     prefect.serve(deployment, print_starting_message=False, query_seconds=POLL_S)

@@ -1,10 +1,11 @@
-"""The Prefect server: the user's own, or one on loopback that outlives the run.
+"""The Prefect server: the user's own, or one on loopback that only its owner can use.
 
 Prefect reads its settings when it is imported, so this module must not import it.
 """
 
 import json
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -13,18 +14,23 @@ import tomllib
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import BinaryIO
+from urllib.parse import urlsplit
 
 import httpx
 import psutil
 
 from plasticity.core.errors import BadInput, PlasticityError
+from plasticity.flows.server_guard import LISTENERS, TICKETS
 from plasticity.util import files, locks
 from plasticity.util.console import saying_if_slow
-from plasticity.util.network import reach_loopback_directly, trusted_certificates
+from plasticity.util.network import LOOPBACK_NAMES, reach_loopback_directly, trusted_certificates
 from plasticity.util.stop_signal import StopSignal
 
 START_TIMEOUT_S = 180
 DRAIN_TIMEOUT_S = 30
+# The local server stops after this long without a request from its owner.
+IDLE_S = 1800
 QUIET = {
     "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
@@ -48,6 +54,7 @@ class Local:
     port: int
     pid: int
     started: float
+    has_login: bool = False
 
     @property
     def api_url(self) -> str:
@@ -77,8 +84,22 @@ def recorded() -> Local | None:
     return None
 
 
+def password() -> str:
+    """Return the local server's login, in the form user:password that Prefect takes."""
+    return (home() / "password").read_text(encoding="utf-8")
+
+
+def client(local: Local) -> httpx.Client:
+    user, _, secret = password().partition(":") if local.has_login else ("", "", "")
+    return httpx.Client(base_url=local.api_url, auth=(user, secret), timeout=60)
+
+
 def users_own() -> str | None:
-    """Return the address of the user's server, from the environment or their Prefect profile."""
+    """Return the address of the user's server, if this command was told to use it.
+
+    A profile may have been left active by a login long ago. It counts only if the command names
+    it, or if its server is on this machine.
+    """
     if url := os.environ.get("PREFECT_API_URL"):
         return None if (local := recorded()) and url == local.api_url else url
     path = Path(os.environ.get("PREFECT_PROFILES_PATH") or home().parent / "profiles.toml")
@@ -86,10 +107,20 @@ def users_own() -> str | None:
         saved = tomllib.loads(path.read_text(encoding="utf-8")) if path.exists() else {}
     except ValueError as error:
         raise BadInput(f"Your Prefect profiles in {path} cannot be read: {error}") from None
-    profile = saved.get("profiles", {}).get(
-        os.environ.get("PREFECT_PROFILE") or saved.get("active"), {}
-    )
-    return profile.get("PREFECT_API_URL") or None
+    named = os.environ.get("PREFECT_PROFILE")
+    url = saved.get("profiles", {}).get(named or saved.get("active"), {}).get("PREFECT_API_URL")
+    return url if url and (named or urlsplit(url).hostname in LOOPBACK_NAMES) else None
+
+
+def refuse_a_server_chosen_earlier() -> None:
+    """In a program that has imported Prefect already, the active profile has taken effect."""
+    settings = sys.modules.get("prefect.settings")
+    url = settings.get_current_settings().api.url if settings else None
+    if url and (host := urlsplit(url).hostname) not in LOOPBACK_NAMES:
+        raise BadInput(
+            f"This program has imported Prefect, which would send your prompts' changes to {host}."
+            " To allow that, set PREFECT_API_URL to that server. Otherwise pass prefect=False."
+        )
 
 
 def launch() -> Local | None:
@@ -98,23 +129,28 @@ def launch() -> Local | None:
     if url := users_own():
         os.environ["PREFECT_API_URL"] = url
         return None
-    home().mkdir(parents=True, exist_ok=True)
+    refuse_a_server_chosen_earlier()
+    files.private_folder(home(), allows_group=False)
     with locks.exclusive(home() / "server.lock"):
-        last = recorded()
-        if last and last.process():
-            return last
+        if (last := recorded()) and last.process():
+            if last.has_login:
+                return last
+            stop()
+        if not (home() / "password").exists():
+            files.write_whole(home() / "password", f"plasticity:{secrets.token_urlsafe(32)}")
+            (home() / "password").chmod(0o600)
         port = free_port(last.port if last else 0)
-        command = ["-P", str(Path(__file__).with_name("prefect_server.py")), "server", "start"]
-        command += ["--host", "127.0.0.1", "--port", str(port)]
-        variables = {k: v for k, v in os.environ.items() if k.startswith(INHERITED)} | QUIET
-        variables |= (
-            BATCHED
-            | NO_EVENT_FEED
-            | {
-                "PREFECT_HOME": str(home()),
-                "PREFECT_API_URL": Local(port, 0, 0).api_url,
-            }
-        )
+        command = ["-P", "-m", "plasticity.flows.prefect_server", str(port), str(IDLE_S)]
+        variables = {k: v for k, v in os.environ.items() if k.startswith(INHERITED)}
+        variables |= QUIET | BATCHED | NO_EVENT_FEED
+        variables |= {
+            "PREFECT_HOME": str(home()),
+            "PREFECT_API_URL": Local(port, 0, 0).api_url,
+            # A relative address also works through a tunnel to another port.
+            "PREFECT_UI_API_URL": "/api",
+            "PREFECT_SERVER_API_AUTH_STRING": password(),
+            "PREFECT_API_AUTH_STRING": password(),
+        }
         with (home() / "server.log").open("wb") as log:
             process = psutil.Popen(
                 [sys.executable, *command],
@@ -124,8 +160,9 @@ def launch() -> Local | None:
                 stdout=log,
                 stderr=log,
                 start_new_session=True,
+                umask=0o077,
             )
-        local = Local(port, process.pid, process.create_time())
+        local = Local(port, process.pid, process.create_time(), has_login=True)
         files.write_whole(home() / "server.json", json.dumps(asdict(local)))
         return local
 
@@ -144,12 +181,29 @@ def connect(local: Local | None, stop: StopSignal | None = None) -> str:
                     stop.check_in_flight()
                 time.sleep(0.2)
         os.environ["PREFECT_API_URL"] = local.api_url
+        os.environ["PREFECT_API_AUTH_STRING"] = password()
+        # This request restarts the idle time, which may have been about to end.
+        with suppress(httpx.HTTPError), client(local) as owner:
+            owner.get("/health")
     elif not answers(os.environ["PREFECT_API_URL"]):
         raise BadInput(
             "No Prefect server answers at PREFECT_API_URL. Start it, or use a local one by removing"
             " that setting from your environment and your Prefect profile."
         )
     return os.environ["PREFECT_API_URL"].rstrip("/").removesuffix("/api")
+
+
+def sign_in_link(local: Local) -> str:
+    """Return an address that signs a browser in. It works once, within ten minutes."""
+    files.write_whole(home() / TICKETS / (ticket := secrets.token_urlsafe(24)), "")
+    return f"{local.api_url.removesuffix('/api')}/{TICKETS}/{ticket}"
+
+
+def listening_to(run: str) -> BinaryIO:
+    """Until the file is closed, the local server knows that an answer to the run will be heard."""
+    files.private_folder(home(), allows_group=False)
+    (home() / LISTENERS).mkdir(exist_ok=True)
+    return locks.exclusive(home() / LISTENERS / run)
 
 
 def link(page: str) -> str:
@@ -180,7 +234,7 @@ def stop() -> bool:
     if not local or not process:
         return False
     with saying_if_slow("Waiting for the Prefect server to record the last tasks."):
-        drain(local.api_url)
+        drain(local)
     members = [process, *process.children(recursive=True)]
     process.terminate()
     deadline = time.monotonic() + DRAIN_TIMEOUT_S
@@ -202,12 +256,12 @@ def prune() -> int:
     return size
 
 
-def drain(api_url: str) -> None:
+def drain(local: Local) -> None:
     """Wait until the server has recorded the last task runs, which it does some seconds late."""
     counts: list[object] = []
-    with suppress(httpx.HTTPError):
+    with suppress(httpx.HTTPError), client(local) as owner:
         while len(counts) < DRAIN_TIMEOUT_S and (len(counts) < 7 or counts[-7] != counts[-1]):
-            counts.append(httpx.post(f"{api_url}/task_runs/count", json={}, timeout=10).text)
+            counts.append(owner.post("/task_runs/count", json={}, timeout=10).text)
             time.sleep(1)
 
 

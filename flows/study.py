@@ -15,7 +15,7 @@ from plasticity.core.errors import PlasticityError
 from plasticity.core.user_code import name_in
 from plasticity.experiments.rescoring import keep_to_one_scorer
 from plasticity.experiments.study import run_study
-from plasticity.flows import abandoned
+from plasticity.flows import abandoned, parameters
 from plasticity.flows.executor import PrefectExecutor, outcome_of
 from plasticity.flows.supervising import supervised
 from plasticity.play.player import Player
@@ -45,7 +45,11 @@ def study_flow(study: str, out: str, no_sandbox: bool = False) -> Any:
     """
     # The command line opens the study first, to refuse bad input early. A deployment has not.
     if runtime := open_at(out):
-        return run_opened(runtime, prints=False)
+        return run_opened(runtime, is_deployed=False)
+    try:
+        parameters.refuse_others(study=study, out=out, no_sandbox=no_sandbox)
+    except PlasticityError as error:
+        return state_for(error)
     if (folder := Folder(Path(out).resolve())).is_coordinated():
         return skipped("Another run is working in this folder.")
     if abandoned.is_paused_elsewhere(folder):
@@ -57,16 +61,16 @@ def study_flow(study: str, out: str, no_sandbox: bool = False) -> Any:
         except PlasticityError as error:
             return state_for(error)
         stack.callback(refresh_page, Path(out))
-        return run_opened(runtime, prints=True)
+        return run_opened(runtime, is_deployed=True)
 
 
-def run_opened(runtime: Runtime, prints: bool) -> Any:
+def run_opened(runtime: Runtime, is_deployed: bool) -> Any:
     def work() -> None:
         with runtime.stop.on_error(), tags(runtime.study.slug, name_in(runtime.environment.kind)):
             keep_to_one_scorer(runtime, get_run_logger().info)
             run_study(Player(runtime, PrefectExecutor(runtime)))
 
-    return supervised(runtime, work, list(runtime.study.runs()), prints)
+    return supervised(runtime, work, list(runtime.study.runs()), is_deployed)
 
 
 def run_here(runtime: Runtime, study: str, no_sandbox: bool) -> None:

@@ -1,5 +1,7 @@
 """Run a top-level flow's work, while keeping its page current and obeying Cancel and Pause."""
 
+import signal
+import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import suppress
@@ -11,7 +13,7 @@ import httpx
 from prefect import get_client
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.objects import State
-from prefect.exceptions import Pause, PrefectException, TerminationSignal
+from prefect.exceptions import ObjectNotFound, Pause, PrefectException, TerminationSignal
 from prefect.runtime import flow_run
 from prefect.states import Cancelled, Suspended
 
@@ -26,19 +28,26 @@ POLL_S = 2
 # Calls in flight are paid for, so they get nearly all of the 30 s that Prefect waits for a process.
 GRACE_S = 25
 CANCELLED, PAUSED = "The run was cancelled in Prefect.", "The run was paused in Prefect."
+DELETED, INTERRUPTED = "The run was deleted in Prefect.", "The run was interrupted."
 ADVICE = "All finished work is saved. To continue, {}run it again."
 
 
 def supervised(
-    runtime: Runtime, work: Callable[[], object], lineages: Sequence[str] = (), prints: bool = False
+    runtime: Runtime,
+    work: Callable[[], object],
+    lineages: Sequence[str] = (),
+    is_deployed: bool = False,
 ) -> State[Any] | None:
     """Do the work, and return the flow's state if it stopped early. The reason is in
     `runtime.stop`.
     """
     run, stop = UUID(flow_run.id), runtime.stop
     abandoned.take_over(runtime.folder)
+    if is_deployed and threading.current_thread() is threading.main_thread():
+        # Ctrl-C on `serve` or on a worker reaches this process too.
+        signal.signal(signal.SIGINT, lambda *_: stop.set(Interrupted(INTERRUPTED), GRACE_S))
     with get_client(sync_client=True) as client, ThreadPoolExecutor(1) as pool:
-        page = StudyPage(client, run, ProgressReader(runtime, lineages), prints)
+        page = StudyPage(client, run, ProgressReader(runtime, lineages), is_deployed)
         # Signals reach only this thread, so that they cannot cut a step short.
         working = pool.submit(copy_context().run, work)
         try:
@@ -52,7 +61,7 @@ def supervised(
             stop.set(Interrupted(request_to_stop(client, run) or CANCELLED), GRACE_S)
             wait([working])
         except BaseException:
-            stop.set(Interrupted("The run was interrupted."))
+            stop.set(Interrupted(INTERRUPTED))
             raise
         if (error := working.exception()) and not stop.reason:
             raise error
@@ -60,7 +69,10 @@ def supervised(
 
 
 def request_to_stop(client: SyncPrefectClient, run: UUID) -> str | None:
-    state = client.read_flow_run(run).state
+    try:
+        state = client.read_flow_run(run).state
+    except ObjectNotFound:
+        return DELETED
     if state and (state.is_cancelling() or state.is_cancelled()):
         return CANCELLED
     return PAUSED if state and state.is_paused() else None
@@ -72,7 +84,10 @@ def ended(
     if not reason:
         page.update("The run has finished.")
         return None
-    is_paused = request_to_stop(client, run) == PAUSED
+    if (request := request_to_stop(client, run)) == DELETED:
+        # Prefect has nowhere left to record an ending.
+        raise Interrupted(DELETED)
+    is_paused = request == PAUSED
     first = "raise budget_usd in the study file and " if isinstance(reason, BudgetStop) else ""
     message = f"{PAUSED if is_paused else reason} {ADVICE.format(first)}"
     page.update(message)

@@ -314,7 +314,12 @@ CREATE TABLE landed.comparisons (
     regressed STRUCT(
         item_id VARCHAR, name VARCHAR, text VARCHAR, a DOUBLE, b DOUBLE, a_answer VARCHAR, b_answer VARCHAR
     )[],
-    nothing_scored BOOLEAN
+    nothing_scored BOOLEAN,
+    a_failures BIGINT,
+    b_failures BIGINT,
+    a_error VARCHAR,
+    b_error VARCHAR,
+    hosts_note VARCHAR
 );
 
 -- One row a rule of a compliance audit.

@@ -9,6 +9,6 @@ from plasticity.tasks.policy import POLICY
 
 
 @task(name="export-and-upload", task_run_name="export and upload {repo}", **POLICY)
-def export_and_upload(folders: list[str], repo: str, public: bool, consent: Consent) -> int:
+def export_and_upload(folders: list[str], repo: str, public: bool, consent: Consent) -> hub.Upload:
     with exported(list(map(Path, folders)), repo, consent) as root:
-        return hub.upload(root, repo, public)
+        return hub.upload(root, repo, public, consent.redact)

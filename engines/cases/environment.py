@@ -14,6 +14,7 @@ from pydantic import Field, PrivateAttr, field_validator, model_validator
 from plasticity.core.data_copy import DataCopy, DataVersion
 from plasticity.core.environment import ChatPrompt, Game, Limits, StartingPrompts
 from plasticity.core.errors import BadInput
+from plasticity.core.helper_modules import code_of
 from plasticity.core.records import Item
 from plasticity.core.terms import Split
 from plasticity.engines import division
@@ -466,11 +467,10 @@ class Cases(FiniteEnvironment):
         return list(self.loaded.notes)
 
     def scorer_fingerprint(self) -> str:
-        # The file may have been saved again with other line ends.
-        code = Path(self.function).read_bytes().splitlines() if self.function else []
+        code = code_of(Path(self.function)) if self.function else []
         settings = self.model_dump(include=set(self.scoring_keys))
         labels = [self._corrections, sorted(self.loaded.classes), self.loaded.fields]
-        return digest([("", b"\n".join(code))], json.dumps([RULES_VERSION, settings, labels]))
+        return digest(code, json.dumps([RULES_VERSION, settings, labels]))
 
     def expects_low_scores(self) -> bool:
         return self.low_scores_expected

@@ -3,6 +3,8 @@
 import os
 from contextlib import contextmanager
 
+from openai import OpenAI
+
 import plasticity
 
 os.environ.setdefault("MEM0_TELEMETRY", "false")
@@ -51,6 +53,8 @@ class Mem0(plasticity.Learner):
                 "history_db_path": ":memory:",
             }
         )
+        # If OPENROUTER_API_KEY is set, mem0 ignores the address above and calls OpenRouter itself.
+        memory.llm.client = OpenAI(base_url=gateway.base_url, api_key=gateway.api_key)
         try:
             yield memory
         finally:

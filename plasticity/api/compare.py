@@ -10,7 +10,7 @@ from pathlib import Path
 from plasticity import inventory
 from plasticity.analysis import paired_test
 from plasticity.api.observer import SILENT, Observer
-from plasticity.api.session import prompt_notices, spending
+from plasticity.api.session import prompt_notices, saved_notice, spending
 from plasticity.config.model import NO_MODEL
 from plasticity.config.settings import GIT
 from plasticity.config.source import StudySource, load_study
@@ -72,9 +72,13 @@ class CompareResult(PairedResult):
     warnings: list[str]
     # For cases: how the answers stood in the replies of A, and in those of B.
     answers: list[SideAnswers]
+    possibly_billed_usd: float
+    # If nothing was played because the folder held the result: when it was made, in ISO 8601.
+    saved_at: str | None
 
     def opening_lines(self) -> list[str]:
-        return list(reply_wording.missing_answers(self._sides()))
+        saved = [saved_notice(self.saved_at)] if self.saved_at else []
+        return [*saved, *reply_wording.missing_answers(self._sides())]
 
     def _sides(self) -> list[tuple[str, SideAnswers]]:
         return list(zip("AB", self.answers, strict=False))
@@ -82,6 +86,7 @@ class CompareResult(PairedResult):
     def closing_lines(self) -> list[str]:
         names = " and ".join(name for name in dict.fromkeys(self.models) if name != NO_MODEL)
         bill = wording.billed(self.billed_usd or 0, self.simulated, self.unmetered_episodes)
+        bill += wording.possibly_billed(self.possibly_billed_usd, self.simulated)
         remarks = [*reply_wording.not_bare(self._sides()), *self.warnings]
         if self.nothing_scored:
             remarks.append(reply_wording.what_to_check(self, "case" if self.answers else "item"))
@@ -150,6 +155,8 @@ def compare(
         unmetered_episodes=found.money.unmetered_episodes,
         simulated=runtime.study.simulated,
         models=(a, b),
+        possibly_billed_usd=found.money.possibly_billed_usd,
+        saved_at=runtime.saved_at(),
         answers=[side for each in found.compared_answers.values() for side in each.sides],
         warnings=[
             f"Warning: {text}"

@@ -104,6 +104,7 @@ def init(
     text = partial(
         template.render,
         kind=kind,
+        name=quoted(source.stem[:60] if source else kind),
         keys=tomlkit.dumps(keys).splitlines(),
         hints="".join(line for line in hints if line.lstrip("# ").partition(" =")[0] not in keys),
         environment=environment,

@@ -164,7 +164,7 @@ def source_of(study: StudyLike, agent: Agent | None, learner: Learner | None = N
 def tidying_up() -> Iterator[None]:
     """Stop any Prefect server that the call has started, and give its errors the usual types."""
     was_running = bool((local := server.recorded()) and local.process())
-    address = os.environ.get("PREFECT_API_URL")
+    address, login = map(os.environ.get, ("PREFECT_API_URL", "PREFECT_API_AUTH_STRING"))
     try:
         yield
     except OSError as error:
@@ -175,5 +175,7 @@ def tidying_up() -> Iterator[None]:
     finally:
         if os.environ.get("PREFECT_API_URL") != address and not server.users_own():
             os.environ.pop("PREFECT_API_URL", None)
+            os.environ.pop("PREFECT_API_AUTH_STRING", None)
+            os.environ |= {"PREFECT_API_AUTH_STRING": login} if login else {}
             if not was_running:
                 server.stop()

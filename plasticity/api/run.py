@@ -10,12 +10,13 @@ from plasticity.api.session import prompt_notices, spending
 from plasticity.config.source import StudySource, load_study
 from plasticity.experiments import ends, production
 from plasticity.experiments.study import run_study
+from plasticity.inventory import INSTRUCTION_FILES
 from plasticity.play.player import Player
 from plasticity.results.status import Status, status_of
 from plasticity.runtime.context import Runtime, open_runtime
 from plasticity.runtime.executor import InlineExecutor
 from plasticity.runtime.options import DEFAULT_OPTIONS, RunOptions
-from plasticity.storage import comparisons, start_files, training_record
+from plasticity.storage import comparisons, live_prompt, start_files, training_record
 from plasticity.storage.manifest import frozen_settings
 
 
@@ -52,16 +53,19 @@ def production_notices(runtime: Runtime) -> Iterator[str]:
 
     idle = Player(runtime, InlineExecutor(runtime))
     last = runtime.folder.completed(next(iter(runtime.study.runs())))[-1]
-    live = production.live_variant(idle, last, target := Path(runtime.study.production or ""))
-    if live == idle.variant_at(last):
+    live = production.live_variant(idle, last) or idle.variant_at(last.at(0))
+    if live == (new := production.candidate(idle, last)):
         yield f"Production is up to date with checkpoint {last.number}."
         return
+    command = ["plasticity", "export", runtime.folder.root, "--to", runtime.study.production]
+    if prompt := live_prompt.own_file(runtime.study):
+        command = ["cp", runtime.folder.snapshot(new.inventory) / INSTRUCTION_FILES[0], prompt]
     for test in comparisons.read_all(runtime.folder, "production"):
         if test.checkpoint == last.number and test.name.endswith(live.inventory):
             yield against_production(test)
             if test.verdict == "better":
-                paths = shlex.join([str(runtime.folder.root), "--to", str(target)])
-                yield f"It is not in production. To put it there, run: plasticity export {paths}"
+                typed = shlex.join(map(str, command))
+                yield f"It is not in production. To put it there, run: {typed}"
 
 
 def start_notices(runtime: Runtime) -> Iterator[str]:

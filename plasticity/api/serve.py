@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from plasticity.api import prefect_ui
 from plasticity.api.observer import Observer
+from plasticity.api.session import reach_prefect
 from plasticity.config.source import load_study
 from plasticity.core.errors import BadInput
 from plasticity.flows import server
@@ -19,8 +19,7 @@ def serve(
     study = load_study(study_file)
     folder = Folder((out or Path("results") / study.slug).resolve())
     preflight(load_study(study_file, frozen_settings(folder.root)), folder, options)
-    prefect_ui.start()
-    server.silence_logs()
+    reach_prefect(observer)
     from plasticity.flows import deployments
 
     try:
@@ -28,7 +27,7 @@ def serve(
     except ValueError:
         raise BadInput(f'--cron {cron!r} is not a schedule. Every hour is "0 * * * *".') from None
     observer.notify(
-        f"Serving the deployment study/{study.slug}, with its results in {folder.root}. Press"
+        f"Serving the deployment study/{deployment.name}, with its results in {folder.root}. Press"
         " Ctrl-C to stop serving."
     )
     observer.notify(f"Run it from {server.link('deployments')}")

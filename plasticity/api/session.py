@@ -23,6 +23,7 @@ from plasticity.storage.manifest import UNSEEN_COST_NOTE
 from plasticity.util import files
 from plasticity.util.stop_signal import StopSignal
 
+SIGN_IN = " (to sign in, run `plasticity ui`)"
 AGAIN = "All finished work is saved. Run the same command again to continue."
 MORE_MONEY = (
     "All finished work is saved, and unfinished episodes are not scored. To continue, raise"
@@ -62,7 +63,7 @@ def spending(
                 is_ready = threading.Event()
                 if lineages and local and not server.answers(local.api_url):
                     stack.enter_context(playing_early(runtime, is_ready))
-                reach_prefect(observer, not options.from_python, runtime.stop)
+                reach_prefect(observer, runtime.stop)
                 from plasticity.flows.executor import PrefectExecutor
                 from plasticity.flows.server_outage import waiting_for_the_server
 
@@ -70,6 +71,9 @@ def spending(
                 stack.enter_context(waiting_for_the_server(runtime.stop, observer.notify))
                 is_ready.set()
             yield Player(runtime, executor)
+        # A comparison's result says this itself.
+        if command != "compare" and (saved_at := runtime.saved_at()):
+            observer.notify(saved_notice(saved_at))
     except Exception as error:
         reason = runtime.stop.reason or as_stop_reason(error)
         needs_money = isinstance(reason, BudgetStop) and not runtime.ledger.is_limited
@@ -81,6 +85,13 @@ def spending(
         raise reason from (None if error is reason else error)
     finally:
         runtime.on_closing.append(partial(refresh_page, runtime.path_as_given, observer))
+
+
+def saved_notice(saved_at: str) -> str:
+    return (
+        f"Nothing was played. This is a saved result, made on {saved_at[:10]} at {saved_at[11:16]}"
+        " UTC. If your agent has changed since then, use a new folder."
+    )
 
 
 def prompt_notices(study: Study) -> list[str]:
@@ -100,15 +111,8 @@ def run_experiment(
         player.executor.section(kind, kind, partial(work, player))
 
 
-def reach_prefect(
-    observer: Observer, outlives: bool = True, stop: StopSignal | None = None
-) -> None:
+def reach_prefect(observer: Observer, stop: StopSignal | None = None) -> None:
     """Connect to the server. Prefect reads its settings on import, so import it only after this."""
     address = server.connect(local := server.launch(), stop)
-    lasting = (
-        " (the server keeps running afterwards; `plasticity ui --stop` stops it)"
-        if local and outlives
-        else ""
-    )
-    observer.notify(f"Prefect UI: {address}{lasting}")
+    observer.notify(f"Prefect UI: {address}{SIGN_IN if local else ''}")
     server.silence_logs()

@@ -18,8 +18,7 @@ __all__ = ["import_dataset", "preview", "publish"]
 
 def publish(
     folders: list[Path], repo: str, public: bool, consent: Consent, observer: Observer
-) -> int:
-    """Return the number of files that were sent."""
+) -> hub.Upload:
     check(folders, repo, consent)
     hub.check_token()
     reach_prefect(observer)

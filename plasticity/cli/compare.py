@@ -91,6 +91,9 @@ def compare(
 
     if markdown and markdown.is_dir():
         raise BadInput(f"--markdown takes the name of a file, and {markdown} is a folder.")
+    if markdown and markdown.is_file() and not dry_run:
+        # If this command is refused, a job must not post the last one's verdict.
+        markdown.write_text("### Plasticity: no result\n\nThe comparison did not finish.\n")
     request, options = api.CompareRequest(a, b, margin, max_pairs), RunOptions(no_sandbox)
     if dry_run:
         estimate = api.estimate(study, request, options, TERMINAL)

@@ -20,7 +20,8 @@ def publish(
     public: Annotated[
         bool,
         typer.Option(
-            "--public", help="If the dataset is new, make it public. Otherwise it is private."
+            "--public",
+            help="Make a new dataset public, or allow uploading to one that is public already.",
         ),
     ] = False,
     redact: Annotated[
@@ -63,7 +64,4 @@ def publish(
         count = api.preview(folders, repo, consent, dry_run)
         show(f"{dry_run} holds the {count} files that would be uploaded to {repo}.")
     else:
-        show(
-            f"{repo} is up to date. Files sent:"
-            f" {api.publish(folders, repo, public, consent, TERMINAL)}."
-        )
+        show(api.publish(folders, repo, public, consent, TERMINAL).described(repo))

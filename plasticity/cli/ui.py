@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from plasticity.cli.output import show
+from plasticity.util.console import say
 
 
 def ui(
@@ -20,7 +21,7 @@ def ui(
         ),
     ] = False,
 ) -> None:
-    """Open or stop the Prefect UI, which shows every run.
+    """Sign in to the Prefect UI, which shows every run, or stop it.
 
     Example:
       plasticity ui
@@ -40,6 +41,9 @@ def ui(
             else "No local server is running."
         )
         return
-    show(f"Prefect UI: {(address := prefect_ui.start())}")
+    started = prefect_ui.start()
+    show(f"Prefect UI: {started.address}")
+    if started.sign_in_link:
+        say(f"To sign in, open this link within ten minutes. It works once: {started.sign_in_link}")
     if sys.stdout.isatty():
-        webbrowser.open(address)
+        webbrowser.open(started.sign_in_page or started.address)

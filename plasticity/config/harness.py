@@ -8,6 +8,7 @@ from typing import Literal, Self
 from pydantic import Field, PrivateAttr, model_validator
 
 from plasticity.config.model import Api
+from plasticity.config.variables import HttpValues
 from plasticity.core import user_code
 from plasticity.core.environment import Section
 from plasticity.core.errors import BadInput
@@ -70,7 +71,7 @@ class HarnessSettings(Section):
     url: str | None = Field(
         None, description='With `kind = "http"`, the address of your agent\'s service.'
     )
-    headers: dict[str, str] = Field(
+    headers: HttpValues = Field(
         {},
         description=(
             "HTTP headers to send to `url`. `${NAME}` in a value is replaced by that"

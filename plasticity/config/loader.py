@@ -10,7 +10,13 @@ from typing import Any, TypeVar, get_args
 from pydantic import BaseModel, ValidationError
 
 from plasticity.config.harness import CODING_AGENTS, HARNESS_PATHS, TRUSTED_HARNESSES
-from plasticity.config.model import KEY_VARIABLES, NO_MODEL, OPENAI_HOSTS, ModelSettings
+from plasticity.config.model import (
+    KEY_VARIABLES,
+    NO_MODEL,
+    OPENAI_HOSTS,
+    ModelSettings,
+    dearer_field,
+)
 from plasticity.config.sandbox import SandboxSettings
 from plasticity.config.settings import CONDITION_TABLES, GIT, NOTHING, Condition, Study
 from plasticity.core import user_code
@@ -43,7 +49,7 @@ def parse_study(table: Table, home: Path = Path(), frozen: Table | None = None) 
 
     A study that resumes keeps the defaults that it began with, which `frozen` holds.
     """
-    known = [*Study.model_fields, *Condition.model_fields]
+    known = [*Study.model_fields, *CONDITION_TABLES]
     if unknown := [key for key in table if key not in known]:
         elsewhere = [*key_paths(Condition), *key_paths(Environment)]
         elsewhere += [f"sandbox.{key}" for key in SandboxSettings.model_fields]
@@ -60,26 +66,46 @@ def parse_study(table: Table, home: Path = Path(), frozen: Table | None = None) 
     base = {key: subtable(table, key) for key in CONDITION_TABLES}
     complete = partial(with_defaults, environment, home, began_on_chat(frozen))
     top = {key: value for key, value in table.items() if key not in CONDITION_TABLES}
-    overrides = subtable(table, "conditions")
-    starts = {name: start_of(name, table, home) for name in overrides}
-    conditions = parse_conditions(base, {n: overrides[n] | starts[n] for n in overrides}, complete)
+    conditions = conditions_of(table, environment, home, frozen)
     if "judge" in table:
         top["judge"] = complete(merged(base, {"model": subtable(table, "judge")}))["model"]
     top = anchored(top, ["sandbox_folders", "production"], home) | start_of(None, table, home)
     top = {"name": user_code.name_in(environment.kind)} | top
     study = validated(Study, top | {"environment": environment, "conditions": conditions})
-    for name, condition in study.conditions.items():
+    if study.judge:
+        refuse_stray_key(base["model"], table["judge"], study.judge, "judge")
+    for model in filter(None, [study.judge, study.embeddings]):
+        refuse_dearer_field(model)
+    return study
+
+
+def conditions_of(
+    table: Table, environment: Environment, home: Path, frozen: Table | None = None
+) -> dict[str, Condition]:
+    base = {key: subtable(table, key) for key in CONDITION_TABLES}
+    complete = partial(with_defaults, environment, home, began_on_chat(frozen))
+    overrides = subtable(table, "conditions")
+    starts = {name: start_of(name, table, home) for name in overrides}
+    conditions = parse_conditions(base, {n: overrides[n] | starts[n] for n in overrides}, complete)
+    for name, condition in conditions.items():
         override = overrides.get(name, {})
         own = override.get("model", {})
         refuse_stray_key(base["model"], own, condition.model, f"conditions.{name}.model")
+        refuse_dearer_field(condition.model)
         if model := condition.reflection.model:
             tables = merged(base, override)
             refuse_stray_key(
                 tables["model"], tables["reflection"]["model"], model, "reflection.model"
             )
-    if study.judge:
-        refuse_stray_key(base["model"], table["judge"], study.judge, "judge")
-    return study
+            refuse_dearer_field(model)
+    return conditions
+
+
+def refuse_dearer_field(model: ModelSettings) -> None:
+    if field := dearer_field(model.body):
+        raise BadInput(
+            f"model.body may not set {field}. It raises the price, so the budget could be exceeded."
+        )
 
 
 def with_preset(table: Table) -> Table:

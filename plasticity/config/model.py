@@ -1,13 +1,14 @@
 """The table [model]: which model is called, and how it is reached."""
 
 import re
-from typing import Literal, Self
+from collections.abc import Mapping
+from typing import Any, Literal, Self
 from urllib.parse import urlsplit
 
 from pydantic import Field, JsonValue, field_validator, model_validator
 
 from plasticity.config.prices import Price
-from plasticity.config.variables import with_variables
+from plasticity.config.variables import HttpValues, with_variables
 from plasticity.core.environment import Section
 
 Api = Literal["chat", "anthropic", "responses"]
@@ -38,6 +39,24 @@ METERED_KEYS = {
     *("max_tokens", "max_completion_tokens", "max_output_tokens", "n", "best_of", "provider"),
     *("stream", "stream_options", "service_tier", "speed", "web_search_options"),
 }
+
+
+def dearer_field(body: Mapping[str, Any]) -> str | None:
+    """Name a field that raises the price of each token above the one that a study froze."""
+
+    def inner(table: str, key: str) -> object:
+        return body[table].get(key) if isinstance(body.get(table), dict) else None
+
+    given = {
+        "inference_geo": (body.get("inference_geo"), "global"),
+        "reasoning.mode": (inner("reasoning", "mode"), "standard"),
+        "cache_control.ttl": (inner("cache_control", "ttl"), "5m"),
+        "prompt_cache_options.ttl": (inner("prompt_cache_options", "ttl"), "30m"),
+        "prompt_cache_retention": (str(body.get("prompt_cache_retention") or "") == "24h", False),
+    }
+    return next(
+        (name for name, (value, usual) in given.items() if value not in (None, usual)), None
+    )
 
 
 class ModelSettings(Section):
@@ -81,8 +100,7 @@ class ModelSettings(Section):
         ge=1_000,
         description=(
             "The model's context length. A new conversation starts before the prompt reaches it."
-            " It must be at least 6,000 above `max_output_tokens`. Set it for Ollama, which cuts"
-            " long prompts without an error."
+            " It must be at least 6,000 above `max_output_tokens`."
         ),
     )
     timeout_s: float = Field(
@@ -106,13 +124,13 @@ class ModelSettings(Section):
             " end](guides/money.md#outages)."
         ),
     )
-    headers: dict[str, str] = Field(
+    headers: HttpValues = Field(
         {},
         description=(
             "Extra HTTP headers. `${NAME}` in a value is replaced by that environment variable."
         ),
     )
-    query: dict[str, str] = Field(
+    query: HttpValues = Field(
         {},
         description=(
             "Extra query parameters. `${NAME}` in a value is replaced by that environment variable."

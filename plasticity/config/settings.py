@@ -3,7 +3,7 @@
 import re
 from typing import Any, Literal, Self, get_args
 
-from pydantic import Field, SerializeAsAny, field_validator, model_validator
+from pydantic import Field, PrivateAttr, SerializeAsAny, field_validator, model_validator
 
 from plasticity.config.harness import HarnessSettings, Role
 from plasticity.config.learning import (
@@ -98,11 +98,18 @@ class Condition(Section):
         """Return True if the actor gets only the inventory's text, and can run nothing in it."""
         return not self.actor.tools or self.harness.is_trusted
 
+    task: str | None = Field(
+        None,
+        description=(
+            "For cases, a sentence that this condition is told in place of `environment.task`."
+        ),
+    )
+
     def acts_like(self, other: "Condition") -> bool:
         """Return True if the two would play alike, given the same inventory."""
         # Only a learner that is not built in can add to the actor's prompt.
         ours, theirs = (
-            (c.model, c.actor, c.harness, c.learner.kind in BUILT_IN_LEARNERS or c.learner)
+            (c.model, c.actor, c.harness, c.task, c.learner.kind in BUILT_IN_LEARNERS or c.learner)
             for c in (self, other)
         )
         return ours == theirs
@@ -147,7 +154,7 @@ class Condition(Section):
 
 
 # The tables of a study file that a condition may override.
-CONDITION_TABLES = tuple(key for key in Condition.model_fields if key != "start_from")
+CONDITION_TABLES = tuple(key for key in Condition.model_fields if key not in ("start_from", "task"))
 
 
 class Study(Section):
@@ -356,9 +363,22 @@ class Study(Section):
     def simulated(self) -> bool:
         return all(model.simulated for model in self.models().values())
 
+    # The file that it was read from.
+    _file: str | None = PrivateAttr(None)
+
+    @property
+    def file(self) -> str | None:
+        return self._file
+
     @property
     def slug(self) -> str:
         return re.sub(r"[^a-z0-9]+", "-", self.name.lower()).strip("-") or "study"
+
+    def environment_of(self, condition: str) -> Environment:
+        task = self.conditions[condition].task
+        return (
+            self.environment if task is None else self.environment.model_copy(update={"task": task})
+        )
 
     def runs(self) -> dict[str, str]:
         """Map each lineage's `run_id` to the name of its condition."""

@@ -81,6 +81,7 @@ def with_objects(table: Table, home: Path, source: StudySource, frozen: Table | 
             raise BadInput("learner takes an instance of a subclass of plasticity.Learner.")
         table["learner"] = {"kind": user_code.reference_to(learner)}
     study = parse_study(table, home, frozen)
+    study._file = source.name if isinstance(source.study, Path) else None
     references = [study.environment.kind]
     for condition in study.conditions.values():
         references += [condition.harness.function or "", condition.learner.kind]

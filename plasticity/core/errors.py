@@ -30,18 +30,28 @@ class Interrupted(PlasticityError):
 
 
 class Fault(PlasticityError):
-    """A failure of the provider or the machine. It is retried and never scored."""
+    """A failure that leaves an episode without a score. It is retried.
 
-    def __init__(self, message: str, *, retry: bool = True, traceback: str | None = None) -> None:
+    With `may_be_own`, the cause may be the variant itself, and not the provider or the machine.
+    """
+
+    def __init__(
+        self,
+        message: str,
+        *,
+        retry: bool = True,
+        traceback: str | None = None,
+        may_be_own: bool = False,
+    ) -> None:
         super().__init__(message)
-        self.retry, self.traceback = retry, traceback
+        self.retry, self.traceback, self.may_be_own = retry, traceback, may_be_own
 
 
 class ContextOverflow(Fault):
     """The conversation no longer fits the model, so sending it again cannot help."""
 
     def __init__(self, message: str) -> None:
-        super().__init__(f"context overflow: {message}", retry=False)
+        super().__init__(f"context overflow: {message}", retry=False, may_be_own=True)
 
 
 class IllegalAction(Exception):

@@ -228,6 +228,8 @@ class Faulted(Stamped):
     error: str
     # The provider would turn the same conversation down again.
     lasting: bool = False
+    # The agent crashed, or the provider refused its request. Another variant may not fail so.
+    may_be_own: bool = False
     # Of an exception in the user's own agent.
     traceback: str | None = None
 

@@ -44,6 +44,8 @@ class EndReason(StrEnum):
     BUDGET = "budget"
     TIMEOUT = "timeout"
     NO_ACTION = "no_action"
+    # It crashed or was refused twice, on an item that another variant could play.
+    FAILED = "failed"
 
 
 @dataclass(frozen=True, order=True)

@@ -16,6 +16,7 @@ from plasticity.core.environment import Environment
 from plasticity.core.errors import PlasticityError
 from plasticity.core.records import Ended, Episode, Item, Reply
 from plasticity.core.terms import Checkpoint
+from plasticity.experiments import hosts
 from plasticity.play import recall
 from plasticity.play.player import MOST_FAULTED, Player
 from plasticity.storage import comparisons, journal
@@ -44,7 +45,10 @@ def compare(player: Player, design: Design, tests: Sequence[Test]) -> list[Paire
     """Run tests on the same items, until all have stopped. A shared side is played once."""
     saved = [comparisons.read(player.folder, t.blank.run_id, t.blank.name) for t in tests]
     results = [result or test.blank for result, test in zip(saved, tests, strict=True)]
-    if all(result.finished for result in results):
+    if all(
+        r.finished and not has_passing_faults(player, t, r)
+        for r, t in zip(results, tests, strict=True)
+    ):
         return results
     for result in results:
         comparisons.save(player.folder, result)
@@ -68,6 +72,13 @@ def compare(player: Player, design: Design, tests: Sequence[Test]) -> list[Paire
         if is_last:
             break
     return results
+
+
+def has_passing_faults(player: Player, test: Test, result: PairedResult) -> bool:
+    """Return True if playing a finished test's unscored episodes again could give them a score."""
+    sides = (test.a, test.b) if result.faulted_pairs else ()
+    episodes = (episode for side in sides for same in side[: result.pairs] for episode in same)
+    return any(player.score(each) is None and player.own_failures(each) < 2 for each in episodes)
 
 
 def blank(
@@ -101,14 +112,13 @@ def play_pairs(player: Player, sides: Sequence[Side]) -> None:
 
     Faults of earlier looks are tried again. The sides take turns to go first.
     """
-    ordered = (
-        episode
+    items = [
+        [e for repeats in (reversed(same_item) if number % 2 else same_item) for e in repeats]
         for number, same_item in enumerate(zip(*sides, strict=True))
-        for repeats in (reversed(same_item) if number % 2 else same_item)
-        for episode in repeats
-    )
-    episodes = list(dict.fromkeys(ordered))
-    faulted = [e for e, score in zip(episodes, player.play(episodes), strict=True) if score is None]
+    ]
+    player.play_together(items)
+    episodes = list(dict.fromkeys(episode for same_item in items for episode in same_item))
+    faulted = [episode for episode in episodes if player.score(episode) is None]
     if len(faulted) > MOST_FAULTED * len(episodes):
         raise PlasticityError(
             f"{len(faulted)} of {len(episodes)} episodes ended in a fault. The last was: "
@@ -149,6 +159,16 @@ def described(player: Player, test: Test, pairs: int, look: Look) -> PairedResul
         figures[f"{name}_score"] = 100 * paired_test.observed_mean(side[whole])
         figures[f"{name}_forfeits"] = sum(each.forfeits for each in summaries)
         figures[f"{name}_cost_usd"] = None if math.isnan(cost) else cost
+        errors = [error for each in summaries for error in each.failures]
+        figures[f"{name}_failures"] = len(errors)
+        figures[f"{name}_error"] = errors[-1][:300] if errors else None
+    models = [
+        player.study.conditions[side[0][0].variant.condition].model for side in (test.a, test.b)
+    ]
+    if (models[0].name, models[0].providers) == (models[1].name, models[1].providers):
+        figures |= hosts.checked(
+            *([h for each in side for h in each.hosts] for side in (ours, theirs))
+        )
     if has_scored_nothing(player.environment, look, a[whole], b[whole], ours + theirs):
         figures |= {"finished": True, "verdict": "undecided", "nothing_scored": True}
     for amount in AMOUNTS:
@@ -195,6 +215,8 @@ class Summary:
     truncated: int
     answer: str | None
     lacks_an_answer: bool
+    failures: list[str]
+    hosts: list[str]
 
     @classmethod
     def of(cls, folder: Folder, repeats: Sequence[Episode]) -> Self:
@@ -222,6 +244,8 @@ class Summary:
             forfeits=sum(ended.end_reason != "finished" for ended in endings),
             answer=answer and answer[:SHOWN_CHARACTERS],
             lacks_an_answer=any(ended.answer_form == "none" for ended in endings),
+            failures=[e.feedback or "" for e in endings if e.end_reason == "failed"],
+            hosts=[bill.provider for bill in bills if bill.provider],
         )
 
 

@@ -9,15 +9,17 @@ import jinja2
 
 from plasticity.config.model import ModelSettings
 from plasticity.config.settings import Condition
+from plasticity.config.variables import VARIABLE
 from plasticity.core.environment import Environment
 from plasticity.inventory import solved_cases
-from plasticity.models.api import Request
+from plasticity.models.api import Request, caches_at_breakpoints, with_extra_fields
 from plasticity.models.client import APIS
 from plasticity.play import chat_prompt
 
 TEMPLATE = Path(__file__).with_name("answer.py.j2")
 FILES = ("system_prompt.txt", "user_prompt.txt", "request.json", "answer.py")
 SYSTEM_PROMPT, USER_PROMPT, REQUEST, SCRIPT = FILES
+SYSTEM_KEYS = {"chat": "messages", "anthropic": "system", "responses": "instructions"}
 
 
 def files_for(environment: Environment, condition: Condition, root: Path) -> dict[str, str]:
@@ -32,7 +34,8 @@ def files_for(environment: Environment, condition: Condition, root: Path) -> dic
     turns = chat_prompt.turns(chat_prompt.solved_messages(solved_cases.read(root)))
     effort, shared = condition.actor.effort, len(turns)
     request = Request(system, (), turns, effort, "answers", one_shot=True, shared_messages=shared)
-    body = APIS[model.api].body(model.model_copy(update={"stream": False}), request) | model.body
+    plain = APIS[model.api].body(model.model_copy(update={"stream": False}), request)
+    body = with_extra_fields(plain, model)
     items = environment.all_members(0)[:1]
     columns = list(cast(dict[str, str], items[0].data.get("columns", {}))) if items else []
     return question | {
@@ -48,7 +51,7 @@ def script(model: ModelSettings, columns: list[str], has_user_prompt: bool) -> s
     def expanded(text: str) -> str:
         return f"os.path.expandvars({text!r})" if "${" in text else repr(text)
 
-    wire = APIS[model.api]
+    wire, is_an_item = APIS[model.api], model.api == "responses" and caches_at_breakpoints(model)
     headers = wire.headers(f"${{{model.key_variable}}}" if model.key_variable else None)
     query = f"?{urlencode(model.query, safe='${}')}" if model.query else ""
     template: jinja2.Template = jinja2.Template(
@@ -57,9 +60,10 @@ def script(model: ModelSettings, columns: list[str], has_user_prompt: bool) -> s
     return template.render(
         url=expanded(model.url + wire.PATH + query),
         headers={repr(name): expanded(text) for name, text in (headers | model.headers).items()},
+        variables=VARIABLE.findall(" ".join([*model.headers.values(), *model.query.values()])),
         api=model.api,
         columns=columns,
         has_user_prompt=has_user_prompt,
-        system={"chat": "messages", "anthropic": "system", "responses": "instructions"}[model.api],
+        system="input" if is_an_item else SYSTEM_KEYS[model.api],
         turns="input" if model.api == "responses" else "messages",
     )

@@ -51,7 +51,9 @@ class Export:
 def write_prompt(study: Study, folder: Folder, checkpoint: Checkpoint, export: Export) -> list[str]:
     """Write the complete prompt and a script that sends it. Return the names of those files."""
     # Rows that came later may have changed the list of labels, and this checkpoint never had that.
-    environment = study.environment.on_copy(DataCopy(folder.cases).before_round(checkpoint.number))
+    environment = study.environment_of(study.runs()[checkpoint.run_id]).on_copy(
+        DataCopy(folder.cases).before_round(checkpoint.number)
+    )
     condition = study.condition_of(checkpoint.run_id)
     texts = complete_prompt.files_for(environment, condition, export.source)
     for name in complete_prompt.FILES:
@@ -102,6 +104,13 @@ def prepare(folder: Folder, source: Path, target: Path, *more: Path) -> Export:
             " new folder as --to." + offered_patch(folder, start, wanted, target)
         )
     return Export(source, target, wanted, replaced)
+
+
+def of_one_prompt(source: Path, prompt: Path) -> Export:
+    """Plan to replace the text of a live prompt with that of an inventory that has one file."""
+    [(content, _)], prompt = inventory.contents(source).values(), prompt.resolve()
+    wanted = {prompt.name: (content, False)}
+    return Export(source, prompt.parent, wanted, {prompt.name: prompt.read_bytes()})
 
 
 def through_links(held: Contents, agent: str, target: Path) -> Contents:

@@ -8,7 +8,7 @@ from typing import get_args
 from plasticity import inventory
 from plasticity.analysis import paired_test, pooling, power
 from plasticity.analysis.paired_test import Design
-from plasticity.config.learning import Adviser
+from plasticity.config.learning import BUILT_IN_LEARNERS, Adviser
 from plasticity.config.model import NO_MODEL, ModelSettings
 from plasticity.config.prices import Tariff
 from plasticity.config.settings import JUDGE, NOTHING, Condition, Study
@@ -19,7 +19,7 @@ from plasticity.core.user_code import name_in
 from plasticity.experiments import ends, final_test, prompt_size, unseen_items
 from plasticity.experiments.prompt_size import PromptSize
 from plasticity.learning import try_command
-from plasticity.learning.learners import auto
+from plasticity.learning.learners import auto, gepa
 from plasticity.learning.selection.protocol import RULES
 from plasticity.models import prices
 from plasticity.models.client import APIS
@@ -113,7 +113,7 @@ class Plan:
 
         low, high = map(dollars, self.billed_usd_range)
         lines = [
-            f"The study plays about {self.episodes:,} episodes, in {self.reflections:,} rounds of"
+            f"The study plays at most {self.episodes:,} episodes, in {self.reflections:,} rounds of"
             " learning.",
             f"Likely bill: {dollars(self.billed_usd, self.simulated)}, and probably between {low}"
             f" and {high}. The budget is {dollars(self.budget_usd)}.",
@@ -140,28 +140,39 @@ class Plan:
 class Load:
     """The work of all lineages of one condition."""
 
+    # What is likely to be played apart from the reflector's tries, and the most with them.
     episodes: int
+    most_episodes: int
     reflections: int
     advice: int
 
 
 def load_of(study: Study, name: str) -> Load:
     condition, rounds = study.conditions[name], study.lineages * study.checkpoints
-    selection = condition.selection
-    episodes = sum(
-        planned_in_all(study, run_id) for run_id, own in study.runs().items() if own == name
-    )
-    episodes += rounds * RULES[selection.rule].usual_trials(selection)
-    # GEPA scores its candidates on training items.
-    episodes += rounds * GEPA_PASSES * study.environment.train * (condition.learner.kind == "gepa")
-    if condition.learner.kind == "auto" and condition.learns_from_play:
-        pool = len(study.environment.all_items(study.seed, [Split.TRAIN]) or [])
-        checks = auto.usual_checks(study.environment.train, pool, study.checkpoints)
-        episodes += study.lineages * checks
-    if study.measure == "ends" and rounds and condition.learner.kind != "none":
-        episodes += usual_pairs(ends.planned_design(study)) * (study.lineages + 1)
+    selection, learner, environment = condition.selection, condition.learner, study.environment
+    likely = sum(planned_in_all(study, run) for run, own in study.runs().items() if own == name)
+    if learner.kind == "auto" and condition.learns_from_play:
+        pool = len(environment.all_items(study.seed, [Split.TRAIN]) or [])
+        likely += study.lineages * auto.usual_checks(environment.train, pool, study.checkpoints)
+    most = likely + rounds * RULES[selection.rule].most_trials(selection)
+    likely += rounds * RULES[selection.rule].usual_trials(selection)
+    if isinstance(made := learner.kind == "gepa" and learner.create(), gepa.Gepa):
+        likely += rounds * GEPA_PASSES * environment.train
+        most += rounds * made.most_episodes(environment.train)
+    if learner.is_reflector:
+        most += rounds * try_command.most_episodes(condition, environment)
+    if study.measure == "ends":
+        design, learns = ends.planned_design(study), rounds and learner.kind != "none"
+        sides = study.lineages + 1 + 2 * bool(study.production)
+        # A condition that stays as it began still plays, to be compared with the others.
+        unchanged = design.max_pairs * (len(study.conditions) > 1)
+        likely += usual_pairs(design) * (study.lineages + 1) if learns else unchanged
+        most += design.max_pairs * sides if learns else unchanged
+    elif selection.uses_trials and rounds:
+        retests = 2 * study.lineages * environment.size(environment.traits.scored_split)
+        likely, most = likely + retests, most + retests
     advice = rounds * sum(map(selection.has, get_args(Adviser)))
-    return Load(episodes, rounds * condition.learner.may_call_a_model, advice)
+    return Load(likely, most, rounds * learner.may_call_a_model, advice)
 
 
 def tried_episodes(study: Study, name: str, pilot: Path | None) -> float:
@@ -260,7 +271,7 @@ def make_plan(study: Study, pilot: Path | None) -> Plan:
     typical, first = next(iter(episodes.values())), next(iter(study.conditions.values()))
     a_round = reflection if pilot else learning_work(study, first, reflection)
     plan = Plan(
-        episodes=sum(load.episodes for load in loads.values()),
+        episodes=sum(load.most_episodes for load in loads.values()),
         reflections=reflections,
         billed_usd=billed,
         billed_usd_range=(billed / doubt, billed * doubt),
@@ -471,6 +482,8 @@ def warnings(study: Study, plan: Plan) -> list[str]:
         found.append("The budget would not also cover `plasticity final`.")
     if any(each.harness.is_trusted for each in study.conditions.values()):
         found.append(f"{UNSEEN_COST_NOTE} This plan leaves them out.")
+    if any(each.learner.kind not in BUILT_IN_LEARNERS for each in study.conditions.values()):
+        found.append("This plan leaves out any episodes that your own learner asks to evaluate.")
     if len(study.conditions) > 1 and study.lineages < 3:
         found.append(
             "With fewer than 3 lineages each, a difference between conditions is unlikely to"

@@ -6,17 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 
 from plasticity import inventory
+from plasticity.core.errors import PlasticityError
 from plasticity.core.records import Variant
 from plasticity.core.terms import Checkpoint, Purpose
 from plasticity.experiments import ends, export, unseen_items
 from plasticity.experiments.compare import Side, Test, blank, compare, side_of
 from plasticity.inventory import solved_cases
 from plasticity.play.player import Player, episodes_of
-from plasticity.storage import comparisons, start_files, training_record
+from plasticity.storage import comparisons, live_prompt, start_files, training_record
 from plasticity.storage.comparisons import PairedResult
 from plasticity.util import files
 from plasticity.util.formatting import figure
 
+LIVE = "production"
 PROMPT_FILES = (*inventory.INSTRUCTION_FILES, inventory.LEARNED_FILE, solved_cases.FILE)
 
 
@@ -24,28 +26,58 @@ def test_and_offer(player: Player) -> None:
     """Test the last checkpoint and offer it, unless production holds that checkpoint already."""
     folder, study = player.folder, player.study
     target, last = Path(study.production or ""), folder.completed(next(iter(study.runs())))[-1]
-    live = live_variant(player, last, target)
-    if live == player.variant_at(last):
+    live, new = live_variant(player, last), candidate(player, last)
+    if (live or player.variant_at(last.at(0))) == new:
         return
     tested = max(comparisons.read_all(folder, "ends"), key=lambda each: each.attempt)
     result = test(player, last, live, tested)
     declined = folder.lineage(last.run_id) / "production" / f"{result.name}.declined"
     if result.verdict != "better" or declined.exists() or not player.executor.can_ask:
         return
-    pending = export.prepare(
-        folder, folder.inventory(last), target, folder.snapshot(live.inventory)
+    source, before = (
+        folder.snapshot(new.inventory),
+        [folder.snapshot(live.inventory)] if live else [],
     )
+    if prompt := live_prompt.own_file(study):
+        pending = export.of_one_prompt(source, prompt)
+    else:
+        pending = export.prepare(folder, folder.inventory(last), target, *before)
     files.write_whole(question := declined.with_suffix(".md"), described(result, pending))
     if not player.executor.approves(f"{last.run_id} checkpoint {last.number}", question):
         return files.write_whole(declined, "")
     # The answer may have taken days, and the person approved a change to these very files.
-    if live_variant(player, last, target) == live:
-        pending.write()
-        export.write_prompt(study, folder, last, pending)
+    if live_variant(player, last) != live:
+        raise PlasticityError(
+            f"Nothing was put into production, because the files in {target} changed while the"
+            " question was waiting. The next run tests the checkpoint against them, and asks again.",
+            "production_changed",
+        )
+    pending.write()
+    export.write_prompt(study, folder, last, pending)
 
 
-def live_variant(player: Player, last: Checkpoint, target: Path) -> Variant:
-    """Return the agent's files in the production folder, or checkpoint 0 if it has none."""
+def candidate(player: Player, last: Checkpoint) -> Variant:
+    """Return what would be shipped. A live agent that reads one file gets everything in that."""
+    if not live_prompt.own_file(player.study):
+        return player.variant_at(last)
+    root = player.folder.inventory(last)
+    parts = [text.strip() for text in inventory.instructions(root).values()]
+    if solved := solved_cases.read(root):
+        parts += ["# Solved examples", *(f"Case: {c.input}\nAnswer: {c.answer}" for c in solved)]
+    return as_one_prompt(player, last, ("\n\n".join(filter(None, parts)) + "\n").encode())
+
+
+def as_one_prompt(player: Player, last: Checkpoint, content: bytes) -> Variant:
+    with tempfile.TemporaryDirectory() as temporary:
+        inventory.write(Path(temporary), inventory.INSTRUCTION_FILES[0], content)
+        return player.variant(last.run_id, Path(temporary))
+
+
+def live_variant(player: Player, last: Checkpoint) -> Variant | None:
+    """Return the agent's files in the production folder, or None if it has none."""
+    if prompt := live_prompt.own_file(player.study):
+        return as_one_prompt(player, last, prompt.read_bytes())
+    target = Path(player.study.production or "")
     ours = {
         p
         for t in (*last.earlier(), last)
@@ -57,7 +89,7 @@ def live_variant(player: Player, last: Checkpoint, target: Path) -> Variant:
         for path in (p for p in found if p in ours or p.lower() in PROMPT_FILES):
             inventory.write(root, path, *found[path])
         is_empty = not inventory.plain_files(root)
-        return player.variant_at(last.at(0)) if is_empty else player.variant(last.run_id, root)
+        return None if is_empty else player.variant(last.run_id, root)
 
 
 def test_again(player: Player, saved: PairedResult) -> None:
@@ -67,11 +99,14 @@ def test_again(player: Player, saved: PairedResult) -> None:
     [tested] = [
         t for t in comparisons.read_all(player.folder, "ends") if t.attempt == saved.attempt
     ]
-    test(player, last, live, tested)
+    test(player, last, live if saved.a == LIVE else None, tested)
 
 
-def test(player: Player, last: Checkpoint, live: Variant, tested: PairedResult) -> PairedResult:
+def test(
+    player: Player, last: Checkpoint, live: Variant | None, tested: PairedResult
+) -> PairedResult:
     """Run the test on the items of the study's own test, and reuse any of its episodes that fit."""
+    baseline, live = LIVE if live else "checkpoint 0", live or player.variant_at(last.at(0))
     refs, _ = ends.items_for(player, [last], tested.attempt)
     name, draws = f"{tested.attempt}_{live.inventory}", player.draws
     texts = inventory.texts(player.folder.snapshot(live.inventory)).values()
@@ -86,10 +121,10 @@ def test(player: Player, last: Checkpoint, live: Variant, tested: PairedResult) 
                 episodes[: tested.pairs] = played[: tested.pairs]
         return [each for each in episodes if draws.item(each[0].item).id not in quoted]
 
-    a, b = side(live, "production"), side(player.variant_at(last), "candidate")
+    a, b = side(live, "production"), side(candidate(player, last), "candidate")
     unseen_items.refuse_too_few(len(a), "The files in production quote the others.")
     design = replace(ends.planned_design(player.study), max_pairs=len(a))
-    labels = {"a": "production", "b": f"checkpoint {last.number}"}
+    labels = {"a": baseline, "b": f"checkpoint {last.number}"}
     labels_of_the_test = {"attempt": tested.attempt, "new_items": tested.new_items}
     result = blank(last, "production", name, design, **labels, **labels_of_the_test)
     return compare(player, design, [Test(result, a, b)])[0]
@@ -98,10 +133,11 @@ def test(player: Player, last: Checkpoint, live: Variant, tested: PairedResult) 
 def described(result: PairedResult, pending: export.Export) -> str:
     low, high = map(figure, result.interval or (0, 0))
     cost = f" Each answer costs {result.cost_ratio:.2f} times as much." if result.cost_ratio else ""
+    baseline = result.a if result.a == LIVE else f"{result.a} (production is empty so far)"
     # Indented, the agent's text is a code block that nothing in it can end.
     return (
         f"Put {result.b} into production? On {result.pairs} held-out cases it scores"
-        f" {result.b_score or 0:.0f}, and production scores {result.a_score or 0:.0f}. The gain is"
+        f" {result.b_score or 0:.0f}, and {baseline} scores {result.a_score or 0:.0f}. The gain is"
         f" {figure(result.difference_points or 0)} points (90% interval {low} to {high}).{cost}\n\n"
         + textwrap.indent(pending.diff(), "    ", bool)
     )

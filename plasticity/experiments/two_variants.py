@@ -9,7 +9,7 @@ from plasticity.analysis.paired_test import Design
 from plasticity.config.settings import GIT, NOTHING, Condition, Study
 from plasticity.core.errors import BadInput
 from plasticity.core.terms import Checkpoint, Purpose, Split
-from plasticity.experiments import unseen_items
+from plasticity.experiments import committed, unseen_items
 from plasticity.experiments.compare import Test, blank, compare, save_identical, side_of
 from plasticity.learning import edits
 from plasticity.play.player import Player, episodes_of
@@ -27,16 +27,26 @@ def study_for(study: Study, a: str, b: str, max_pairs: int | None) -> Study:
     usual = next(
         (name for name in (a, b) if name in study.conditions), next(iter(study.conditions))
     )
-    conditions = {}
+    conditions, tasks = {}, {}
     for side, variant in zip(SIDES, (a, b), strict=True):
-        condition = study.conditions[variant if variant in study.conditions else usual]
+        condition, task = study.conditions[variant if variant in study.conditions else usual], None
+        source = source_of(study, variant)
+        if variant.startswith(GIT):
+            condition, task = committed.condition_at(study, variant.removeprefix(GIT), usual)
+            source = f"{variant}:{usual}" if len(study.conditions) > 1 else variant
         no_learning = {"indexes": False, "approve": False, "model": None}
         reflection = condition.reflection.model_copy(update=no_learning)
-        changes = {"start_from": source_of(study, variant), "reflection": reflection}
+        changes = {"start_from": source, "reflection": reflection}
         conditions[side] = condition.model_copy(update=changes)
+        tasks[side] = getattr(study.environment, "task", None) if task is None else task
+    # The baseline's task decides whether a list of labels is added.
+    first = {} if tasks["A"] is None else {"task": tasks["A"]}
+    for side in (side for side in SIDES if tasks[side] != tasks["A"]):
+        conditions[side] = conditions[side].model_copy(update={"task": tasks[side]})
     return study.model_copy(
         update={
             "conditions": conditions,
+            "environment": study.environment.model_copy(update=first),
             "checkpoints": 0,
             "lineages": 1,
             "work_pool": None,

@@ -22,7 +22,7 @@ from plasticity.harnesses.request_filter import (
 from plasticity.harnesses.transcript import TranscriptReader
 from plasticity.models import embeddings
 from plasticity.models.api import Json, Request
-from plasticity.models.client import APIS, Client
+from plasticity.models.client import APIS, Abandoned, Client
 from plasticity.storage.journal import Journal
 
 # Once the episode is over, the agent has this long to show its last tool result.
@@ -57,6 +57,9 @@ class Gateway:
         self._refusal = ""
         self._closed = False
         self._in_flight: set[object] = set()
+        self._relayed: set[Exchange] = set()
+        # The replies that came after the agent had hung up, by their request.
+        self._unheard: dict[bytes, str] = {}
         self._active_at = time.monotonic()
         self._changed = threading.Condition()
 
@@ -108,7 +111,8 @@ class Gateway:
             return self.embedder, filter_embeddings(exchange.content, self.embedder.model)
         if called != path:
             raise Refused(f"it called {exchange.path[:80]}, and model.api allows only /v1{path}")
-        return self.client, filter_request(exchange.content, self.client.model, self._effort)
+        client = self.client
+        return client, filter_request(exchange.content, client.model, self._effort, client.routing)
 
     def before_action(self) -> None:
         """Wait until replies in flight are recorded, because an agent may act on half a stream."""
@@ -188,12 +192,17 @@ class Gateway:
         def keep(reply: Reply) -> None:
             self._keep(call.body, reply)
             self._paid.keep(call.content, exchange.whole_reply())
+            if exchange.is_abandoned():
+                self._unheard[exchange.content] = exchange.whole_reply()
             exchange.finish()
 
-        if (paid := self._paid.take(call.content)) is not None:
+        if (paid := self._paid.take(call.content) or self._reply_to_a_copy(exchange)) is not None:
             return exchange.repeat(paid)
         try:
             client.send(self.started, call.content, call.most_input_tokens, keep, exchange)
+        except Abandoned:
+            with self._changed:
+                self._calls_left += client is self.client
         except Fault as fault:
             with self._changed:
                 self._calls_left += client is self.client
@@ -205,6 +214,21 @@ class Gateway:
         except Exception as error:
             self._fatal = self._fatal or error
             exchange.refuse(400, "The study has stopped.")
+        finally:
+            with self._changed:
+                self._relayed.discard(exchange)
+
+    def _reply_to_a_copy(self, exchange: Exchange) -> str | None:
+        """An agent that tires of waiting sends its request again. Only one copy is paid for."""
+
+        def is_a_copy(other: Exchange) -> bool:
+            return other.content == exchange.content and other.is_abandoned()
+
+        with self._changed:
+            self._changed.wait_for(lambda: not any(map(is_a_copy, self._relayed)))
+            if (reply := self._unheard.pop(exchange.content, None)) is None:
+                self._relayed.add(exchange)
+            return reply
 
     def _failed(self, fault: Fault, retries_spent: bool = False) -> None:
         with self._changed:

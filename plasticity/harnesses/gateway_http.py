@@ -2,16 +2,21 @@
 
 import hmac
 import json
+import selectors
 import socket
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import partial
 
 import h11
 
 MAX_REQUEST_BYTES = 32 * 1024**2
 MAX_CONNECTIONS = 64
 SEND_TIMEOUT_S = 30
+# Some clients close their half of a connection at once, and still wait for the reply.
+LEAST_PATIENCE_S = 1
 # These tell the provider how to read the body, or keep a conversation on one cache. For its newer
 # models, Codex lists its tools among the messages and says so with the "lite" header.
 PASSED_HEADERS = (
@@ -21,15 +26,25 @@ PASSED_HEADERS = (
 
 
 class Exchange:
-    """One request and its reply. If the agent hangs up, the model call still goes on."""
+    """One request and its reply. If the agent hangs up, a call that was sent still goes on."""
 
     def __init__(
-        self, path: str, headers: Mapping[str, str], content: bytes, send: Callable[..., None]
+        self,
+        path: str,
+        headers: Mapping[str, str],
+        content: bytes,
+        send: Callable[..., None],
+        is_closed: Callable[[], bool] = lambda: False,
     ) -> None:
         self.path, self.headers, self.content, self._send_events = path, headers, content, send
+        self._is_closed, self._arrived = is_closed, time.monotonic()
         self.begun = self._gone = False
         self._held: tuple[int, str, bytes] | None = None
         self._forwarded: list[bytes] = []
+
+    def is_abandoned(self) -> bool:
+        has_waited = time.monotonic() - self._arrived > LEAST_PATIENCE_S
+        return self._gone or (has_waited and self._is_closed())
 
     def whole_reply(self) -> str:
         """Return the reply in the form that `repeat` takes: its type, and then its body."""
@@ -99,7 +114,9 @@ def serve_connection(
             path = request.target.decode().partition("?")[0]
             # A request that is too large reaches the gateway empty, and is refused there.
             body = bytes(content) if len(content) <= MAX_REQUEST_BYTES else b""
-            exchange = Exchange(path, passed_headers(request), body, send)
+            exchange = Exchange(
+                path, passed_headers(request), body, send, partial(is_closed, connection)
+            )
             if key is None or has_key(request, key):
                 answer(exchange)
             else:
@@ -111,6 +128,20 @@ def serve_connection(
         connection.settimeout(None)
         # This raises an error unless the request and its reply were both whole.
         http.start_next_cycle()
+
+
+def readable(sockets: list[socket.socket], timeout_s: float | None) -> list[object]:
+    with selectors.DefaultSelector() as selector:
+        for each in sockets:
+            selector.register(each, selectors.EVENT_READ)
+        return [key.fileobj for key, _ in selector.select(timeout_s)]
+
+
+def is_closed(connection: socket.socket) -> bool:
+    try:
+        return bool(readable([connection], 0)) and not connection.recv(1, socket.MSG_PEEK)
+    except (OSError, ValueError):
+        return True
 
 
 def has_key(request: h11.Request, key: str) -> bool:
@@ -137,8 +168,9 @@ def serving_on_host(answer: Callable[[Exchange], None], key: str) -> Iterator[in
 def serving(answer: Callable[[Exchange], None], key: str | None = None) -> Iterator[int]:
     """Serve requests, and yield the descriptor over which the listening socket is sent."""
     ours, theirs = socket.socketpair()
+    # This pair wakes the thread that waits. On macOS, shutting a listener down does not.
+    alarm, waker = socket.socketpair()
     connections: set[socket.socket] = set()
-    listeners: list[socket.socket] = []
     room = threading.Semaphore(MAX_CONNECTIONS)
 
     def converse(connection: socket.socket) -> None:
@@ -148,31 +180,37 @@ def serving(answer: Callable[[Exchange], None], key: str | None = None) -> Itera
         room.release()
 
     def accept() -> None:
-        with suppress(OSError, IndexError):
-            listeners.append(socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0]))
-            while connection := listeners[0].accept()[0]:
-                if room.acquire(blocking=False):
-                    connections.add(connection)
-                    threading.Thread(target=converse, args=[connection], daemon=True).start()
-                else:
-                    connection.close()
+        if alarm in readable([ours, alarm], None):
+            return
+        with (
+            suppress(OSError, IndexError),
+            socket.socket(fileno=socket.recv_fds(ours, 1, 1)[1][0]) as listener,
+        ):
+            listener.setblocking(False)
+            while alarm not in readable([listener, alarm], None):
+                # The caller may have hung up since.
+                with suppress(BlockingIOError, ConnectionAbortedError):
+                    admit(listener.accept()[0])
+
+    def admit(connection: socket.socket) -> None:
+        if not room.acquire(blocking=False):
+            return connection.close()
+        connection.setblocking(True)
+        connections.add(connection)
+        threading.Thread(target=converse, args=[connection], daemon=True).start()
 
     accepting = threading.Thread(target=accept, daemon=True)
     accepting.start()
-    with ours:
+    with ours, alarm:
         try:
             with theirs:
                 yield theirs.fileno()
         finally:
-            while accepting.is_alive():
-                # Shutting a socket down is what wakes the thread that waits on it.
-                for each in [ours, *listeners]:
-                    with suppress(OSError):
-                        each.shutdown(socket.SHUT_RDWR)
-                accepting.join(0.01)
+            # A child process may hold a copy of it, so closing alone might not be seen.
+            with waker:
+                waker.sendall(b".")
+            accepting.join()
             # An SDK on the host would keep its idle connections, and a thread for each, for good.
             for connection in list(connections):
                 with suppress(OSError):
                     connection.shutdown(socket.SHUT_RD)
-            for listener in listeners:
-                listener.close()

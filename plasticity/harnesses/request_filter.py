@@ -6,30 +6,51 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from plasticity.config.model import Api, ModelSettings
+from plasticity.config.model import Api, ModelSettings, dearer_field
 from plasticity.config.roles import Effort
 from plasticity.models import chat
-from plasticity.models.api import Json, sampling
+from plasticity.models.api import Json, sampling, with_extra_fields
 from plasticity.models.client import HIDDEN_PROMPT_TOKENS
 
-# Other keys are dropped. They include those that buy a dearer tier or several replies.
-COMMON_KEYS = {"model", "tools", "tool_choice", "stream", "temperature", "top_p"}
+# These cannot change the bill, so they are passed on. A request with any other key is refused.
+COMMON_KEYS = {
+    *("model", "tools", "tool_choice", "stream", "temperature", "top_p", "top_k", "min_p", "top_a"),
+    *("repetition_penalty", "repeat_penalty", "typical_p", "seed", "chat_template_kwargs"),
+    *("metadata", "user", "safety_identifier", "cache_control", "inference_geo", "session_id"),
+    *("prompt_cache_key", "prompt_cache_options", "prompt_cache_retention"),
+}
 KEYS: dict[Api, set[str]] = {
     "anthropic": {
-        *("messages", "system", "top_k", "stop_sequences", "metadata", "thinking"),
-        *("output_config", "output_format", "context_management", "cache_control"),
+        *("messages", "system", "stop_sequences", "thinking", "output_config", "output_format"),
+        "context_management",
     },
     "responses": {
         *("input", "instructions", "reasoning", "text", "include", "parallel_tool_calls"),
-        *("prompt_cache_key", "truncation"),
+        *("truncation", "top_logprobs", "client_metadata", "stream_options"),
     },
     "chat": {
-        *("messages", "stop", "seed", "response_format", "reasoning", "reasoning_effort"),
+        *("messages", "stop", "response_format", "reasoning", "reasoning_effort", "verbosity"),
         *("parallel_tool_calls", "frequency_penalty", "presence_penalty", "logit_bias"),
-        *("logprobs", "top_logprobs", "prompt_cache_key", "cache_control", "verbosity"),
+        *("logprobs", "top_logprobs", "store", "functions", "function_call", "random_seed"),
+        *("thinking", "enable_thinking", "thinking_budget", "think", "include_reasoning"),
+        *("reasoning_format", "guided_json", "guided_choice", "guided_regex", "guided_grammar"),
+        *("structured_outputs", "grammar", "json_schema", "min_tokens", "stop_token_ids"),
+        *("skip_special_tokens", "add_generation_prompt", "continue_final_message"),
+        *("keep_alive", "cache_prompt", "safe_prompt", "usage"),
     },
 }
+EMBEDDING_KEYS = {"model", "input", "encoding_format", "dimensions", "input_type", "user"}
 OUTPUT_KEYS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+# The gateway sets these itself.
+OWN_KEYS = {*OUTPUT_KEYS, "stream_options", "store"}
+# With these values, a key asks for what would happen without it.
+USUAL_VALUES: Json = {
+    "n": [1],
+    "best_of": [1],
+    "modalities": [["text"]],
+    "service_tier": ["auto", "default", "standard_only"],
+    "speed": ["standard"],
+}
 # These bring in a prompt whose size the request does not show.
 STORED_CONTEXT = ("previous_response_id", "conversation", "prompt", "container", "mcp_servers")
 LOCAL_TOOL = re.compile(
@@ -55,18 +76,19 @@ class FilteredRequest:
 
 
 def filter_request(
-    content: bytes, model: ModelSettings, effort: Effort | None = None
+    content: bytes, model: ModelSettings, effort: Effort | None = None, routing: Json | None = None
 ) -> FilteredRequest:
     try:
         asked = json.loads(content)
         refuse_outside(asked, model)
-        allowed = COMMON_KEYS | KEYS[model.api]
-        body = {key: value for key, value in asked.items() if key in allowed}
+        body = passed_on(asked, COMMON_KEYS | KEYS[model.api] | model.body.keys())
         hidden = sum(map(filter_part, parts(body)))
+        if field := dearer_field(body):
+            raise Refused(f"{field} raises the price: leave it out")
         limit_output(asked, body, model)
         if model.api == "anthropic":
             set_thinking(body, effort)
-        body = sampling(model) | body | model.body
+        body = with_extra_fields(sampling(model) | body, model) | (routing or {})
         sent = json.dumps(body, ensure_ascii=False, allow_nan=False).encode(errors="replace")
     except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
         raise Refused(f"the request is not JSON of the {model.api} API") from None
@@ -80,14 +102,23 @@ def filter_embeddings(content: bytes, model: ModelSettings) -> FilteredRequest:
         texts = [asked["input"]] if isinstance(asked["input"], str) else asked["input"]
         if not all(isinstance(text, str) for text in texts):
             raise Refused("only text can be embedded here")
-        body = {
-            k: asked[k] for k in ("model", "input", "encoding_format", "dimensions") if k in asked
-        }
+        body = passed_on(asked, EMBEDDING_KEYS)
         sent = json.dumps(body | model.body, ensure_ascii=False).encode(errors="replace")
     except (ValueError, TypeError, AttributeError, LookupError, RecursionError):
         raise Refused("the request is not JSON of the embeddings API") from None
     # The texts are no part of the conversation, so the transcript gets none of them.
     return FilteredRequest({}, sent, len(sent) + HIDDEN_PROMPT_TOKENS)
+
+
+def passed_on(asked: Json, allowed: set[str]) -> Json:
+    """Refuse an unknown field. Dropping it would measure another agent than the user's."""
+    for key in asked.keys() - allowed - OWN_KEYS:
+        if asked[key] not in (None, False, [], {}, *USUAL_VALUES.get(key, ())):
+            raise Refused(
+                f"the field {key:.80} could change the bill. Leave it out or, if it is free, set"
+                " it in model.body in the study file"
+            )
+    return {key: value for key, value in asked.items() if key in allowed}
 
 
 def refuse_outside(asked: Json, model: ModelSettings) -> None:

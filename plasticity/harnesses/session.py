@@ -58,5 +58,7 @@ class Session:
         if output.failed and not gateway.ended:
             said = f"{answer[-SHOWN_CHARACTERS:]}\n{output.text[-SHOWN_CHARACTERS:]}".strip()
             agent = f"the {harness.kind} agent of {gateway.started.run_id}"
-            raise Fault(f"{agent} failed: {said}\n{gateway.likely_cause()}".strip())
+            raise Fault(
+                f"{agent} failed: {said}\n{gateway.likely_cause()}".strip(), may_be_own=True
+            )
         return answer

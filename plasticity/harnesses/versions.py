@@ -11,10 +11,11 @@ from plasticity import inventory
 from plasticity.config.harness import HarnessSettings
 from plasticity.config.variables import with_variables
 from plasticity.core.errors import BadInput
+from plasticity.core.helper_modules import code_of
 from plasticity.core.user_code import file_of, name_in
 from plasticity.harnesses.session import HARNESSES
 from plasticity.sandbox.backends import Mount, SandboxPolicy, refuse_without_bubblewrap
-from plasticity.util import files
+from plasticity.util import files, fingerprints
 
 MAX_FOLDER_BYTES = 2 * 1024**3
 
@@ -39,7 +40,7 @@ def version(harness: HarnessSettings, policy: SandboxPolicy, in_container: bool 
 
 
 def own_agent_version(harness: HarnessSettings) -> str:
-    """Hash the function's file, or its source if it came from Python. A service has no version."""
+    """Hash the function's own text, and after a + all that it uses. A service has no version."""
     if not harness.function:
         with_variables(harness.headers)
         return "unknown"
@@ -50,10 +51,16 @@ def own_agent_version(harness: HarnessSettings) -> str:
         except TypeError:
             name = name_in(harness.function)
             raise BadInput(f"The agent {name} must take one argument: def {name}(task).") from None
+    path, uses = file_of(harness.function), fingerprint(harness.function, function)
     with suppress(OSError, TypeError):
-        path = file_of(harness.function)
         code = path.read_bytes() if path else inspect.getsource(function).encode()
-    return f"sha256:{files.digest([(name_in(harness.function), code)])[:12]}"
+    return f"sha256:{files.digest([(name_in(harness.function), code)])[:12]}+{uses}"
+
+
+def fingerprint(reference: str, loaded: object) -> str:
+    """Hash a user's file with its helper modules, or else the object that came from Python."""
+    path = file_of(reference)
+    return files.digest(code_of(path))[:12] if path else fingerprints.of(loaded)
 
 
 def digest(folder: Path | None) -> str:

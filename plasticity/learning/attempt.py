@@ -78,6 +78,7 @@ class Attempt:
         """Play this round's training items and then earlier ones. A repeat costs nothing."""
         episodes = self.plan_evaluation(Path(inventory), n)
         try:
+            self.player.play_together([[each] for each in episodes], were_played=True)
             self.player.play_all(episodes)
         except PlasticityError as error:
             self.failure = error

@@ -129,6 +129,7 @@ def read(body: Json) -> Answer:
         charge_usd=api.reported_charge(counts),
         model=body.get("model"),
         provider=body.get("provider"),
+        price_factor=api.US_ONLY_FACTOR if counts.get("inference_geo") == "us" else 1,
     )
     content, stop = body.get("content"), body.get("stop_reason")
     if body.get("error"):

@@ -61,6 +61,9 @@ class Answer:
     charge_usd: float | None = None
     model: str | None = None
     provider: str | None = None
+    # What the tier or region that served the call multiplies the listed prices by.
+    price_factor: float = 1
+    is_from_ollama: bool = False
 
 
 class ModelApi(Protocol):
@@ -77,6 +80,42 @@ class ModelApi(Protocol):
 
 
 CUT_OFF = {"message": "the stream ended before the reply did"}
+# This stands for the line [DONE], with which a chat stream ends.
+DONE = {"done": True}
+BREAKPOINT = {"prompt_cache_breakpoint": {"mode": "explicit"}}
+# An account's own default may choose these, though no request asks for them.
+FAST_TIERS, FAST_FACTOR, US_ONLY_FACTOR = ("priority", "fast"), 2, 1.1
+
+
+def tier_factor(body: Json) -> float:
+    return FAST_FACTOR if body.get("service_tier") in FAST_TIERS else 1
+
+
+def caches_at_breakpoints(model: ModelSettings) -> bool:
+    """GPT-5.6 and later reuse a prompt's start only if an earlier request marked where it ends."""
+    version = re.search(r"\bgpt-(\d)(?:\.(\d+))?(?!\d)", model.name)
+    return bool(model.cache and version and (int(version[1]), int(version[2] or 0)) >= (5, 6))
+
+
+def mark_shared_prompt(sent: Json, turns: list[Json], request: Request, kind: str) -> None:
+    """Put a breakpoint on the last text that other requests begin with too."""
+    shared = turns[: bool(request.system) + request.shared_messages]
+    # An assistant's turn cannot hold one.
+    for turn in [each for each in shared if each.get("role") in ("system", "user")][-1:]:
+        turn["content"] = [{"type": kind, "text": turn["content"], **BREAKPOINT}]
+    if request.one_shot:
+        # Otherwise each case would also be written to the cache, at a higher price.
+        sent["prompt_cache_options"] = {"mode": "explicit"}
+
+
+def with_extra_fields(sent: Json, model: ModelSettings) -> Json:
+    """Add `model.body`. A table there adds to ours, so that a summary does not remove an effort."""
+    return sent | {
+        key: sent[key] | value
+        if isinstance(value, dict) and isinstance(sent.get(key), dict) and "type" not in value
+        else value
+        for key, value in model.body.items()
+    }
 
 
 def cached_text(text: str) -> list[Json]:

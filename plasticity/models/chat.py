@@ -51,8 +51,10 @@ def body(model: ModelSettings, request: Request) -> Json:
         shared = bool(request.system) + request.shared_messages
         if cached := sent["messages"][:shared] if request.one_shot else sent["messages"]:
             cached[-1]["content"] = api.cached_text(cached[-1]["content"])
-    if model.cache and (at_openrouter or at_openai):
-        sent["session_id" if at_openrouter else "prompt_cache_key"] = request.cache_key
+    elif api.caches_at_breakpoints(model):
+        api.mark_shared_prompt(sent, sent["messages"], request, "text")
+    if model.cache and at_openai:
+        sent["prompt_cache_key"] = request.cache_key
     return sent
 
 
@@ -116,9 +118,10 @@ def assemble(events: Iterable[Json]) -> Json:
                 join_detail(details, detail)
             for fragment in delta.get("tool_calls") or []:
                 calls.add(fragment)
-    if not choice.get("finish_reason"):
+    # Snowflake gives no reason, and only closes the stream properly.
+    if not (choice.get("finish_reason") or (choice and whole.get("done"))):
         return {"error": api.CUT_OFF, **whole}
-    if choice["finish_reason"] != "length" and not calls.is_trustworthy():
+    if choice.get("finish_reason") != "length" and not calls.is_trustworthy():
         return {"error": {"message": "the stream's tool calls could not be put together"}, **whole}
     message: Json = {field: "".join(parts) for field, parts in pieces.items()}
     thinking = text_of([p for part in content for p in content_parts(part.get("thinking"))])
@@ -155,15 +158,18 @@ def read(body: Json) -> Answer:
         charge_usd=api.reported_charge(usage),
         model=body.get("model"),
         provider=body.get("provider"),
+        price_factor=api.tier_factor(body),
+        is_from_ollama=body.get("system_fingerprint") == "fp_ollama",
     )
     choice = (body.get("choices") or [{}])[0] or {}
     message, finish = choice.get("message"), choice.get("finish_reason")
     if error := body.get("error") or choice.get("error"):
         return replace(answer, error=api.as_error(error))
+    # Gemini adds its own reason, as in "content_filter: PROHIBITED_CONTENT".
+    if str(finish).partition(":")[0] in FAILED_FINISHES:
+        return replace(answer, error={"message": f"the provider ended the reply: {finish}"})
     if not isinstance(message, dict):
         return replace(answer, error={"message": "the reply held no answer"})
-    if finish in FAILED_FINISHES:
-        return replace(answer, error={"message": f"the provider ended the reply: {finish}"})
     reply = read_message(message, truncated=finish == "length")
     # Silence is the model's own only if it really ran and chose to stop.
     ran = finish and not (answer.usage and answer.usage.output_tokens == 0)

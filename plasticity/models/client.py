@@ -1,5 +1,6 @@
 """The one way to call a model: reserve, send, journal, settle, and retry a fault."""
 
+import hashlib
 import json
 import os
 import re
@@ -14,10 +15,10 @@ from plasticity.config.prices import Tariff
 from plasticity.core.errors import BadInput, BudgetStop, Fault
 from plasticity.core.records import Account, Message, Reply, Settlement, Usage, UserMessage
 from plasticity.core.terms import Purpose
-from plasticity.models import anthropic, chat, prices, responses
-from plasticity.models.api import ModelApi, Request
+from plasticity.models import anthropic, chat, cut_prompts, prices, responses
+from plasticity.models.api import Json, ModelApi, Request, with_extra_fields
 from plasticity.models.cache_warming import CacheWarming
-from plasticity.models.failures import RateLimited
+from plasticity.models.failures import BadSetting, RateLimited
 from plasticity.models.outage import OutageGuard, pause_s
 from plasticity.models.transport import Attempt, Relay, Transport
 from plasticity.storage.ledger import Ledger
@@ -30,10 +31,12 @@ FRAMING_TOKENS = 50
 BYTES_PER_TOKEN = 3
 RATE_LIMIT_PAUSE_S = 1.0
 PROBE, PROBE_TOKENS = Request("Reply with one word.", (), [UserMessage(content="Say yes.")]), 16
-# A shorter prompt fits any model, so it cannot have been cut.
-LEAST_CUT_TOKENS = 1500
 # After this many lookups without an answer, the rest wait for a later try.
 MOST_MISSES = 10
+
+
+class Abandoned(Exception):
+    """An outside agent hung up while its request was waiting, so the request was not sent."""
 
 
 def api_key(model: ModelSettings) -> str | None:
@@ -67,6 +70,9 @@ class Client:
         self._outage = OutageGuard(model.outage_wait_s, stop)
         self._cache = CacheWarming(model.cache and not model.simulated, stop)
         self._lookup_url = f"{model.url}/generation?"
+        # OpenRouter keeps a session on one host. Hosts differ, so all variants share one session.
+        session = hashlib.sha256(bytes(ledger.path) + model.name.encode()).hexdigest()[:32]
+        self.routing: Json = {"session_id": session} if model.host == "openrouter.ai" else {}
 
     def close(self) -> None:
         self._transport.close()
@@ -94,18 +100,13 @@ class Client:
         """Make one call. `keep` records the reply before it is settled, so a paid reply is never
         lost.
         """
-
-        def keep_unless_cut(reply: Reply) -> None:
-            refuse_cut_prompt(request, reply)
-            keep(reply)
-
         content = self._encoded(self.model, request)
         most_input = most_input_tokens(request.messages, len(content))
         with self._cache.turn_of(request):
-            return self.send(account, content, most_input, keep_unless_cut)
+            return self.send(account, content, most_input, keep)
 
     def _encoded(self, model: ModelSettings, request: Request) -> bytes:
-        body = self._transport.wire.body(model, request) | model.body
+        body = with_extra_fields(self._transport.wire.body(model, request), model) | self.routing
         return json.dumps(body, ensure_ascii=False).encode()
 
     def send(
@@ -131,6 +132,9 @@ class Client:
                     return attempt.answer.reply
                 fault = attempt.failure
                 assert fault
+                if relay and isinstance(fault, BadSetting):
+                    # An outside agent may try again without that setting.
+                    raise Fault(str(fault), retry=False)
                 if not (isinstance(fault, Fault) and fault.retry):
                     raise fault
                 # A rate limit that costs nothing is waited out, and does not count as a try.
@@ -145,6 +149,7 @@ class Client:
                     continue
                 self._outage.note_failure(fault)
                 if (tries := tries + 1) > self.model.retries or (relay and relay.begun):
+                    self._outage.stop_if_never_reached(fault)
                     raise fault
                 self.stop.sleep(pause_s(tries))
         except (BadInput, BudgetStop) as error:
@@ -172,10 +177,14 @@ class Client:
         call_id = self._reserve(account, worst_case)
         bill = Settlement(call_id=call_id, cost_usd=None, error="the attempt was cut short")
         try:
+            if relay and relay.is_abandoned():
+                bill = Settlement(call_id=call_id, cost_usd=0, error="the agent stopped waiting")
+                raise Abandoned
             attempt = self._transport.send(content, self.stop, relay)
             bill = self._bill(call_id, attempt, len(content))
             if attempt.failure or not attempt.answer.reply:
                 return attempt
+            cut_prompts.refuse(json.loads(content), attempt.answer, self.model, self._transport)
             keep(reply := attempt.answer.reply.model_copy(update={"bill": bill}))
             return Attempt(replace(attempt.answer, reply=reply))
         finally:
@@ -185,7 +194,7 @@ class Client:
         answer, failure = attempt.answer, attempt.failure
         cost = answer.charge_usd
         if cost is None and answer.usage:
-            cost = prices.billed_usd(self.tariff, answer.usage, time.time())
+            cost = prices.billed_usd(self.tariff, answer.usage, time.time()) * answer.price_factor
         elif cost is None and (attempt.surely_free or not prices.worst_case_usd(self.tariff, 1, 1)):
             cost = 0
         counted = answer.usage
@@ -211,20 +220,6 @@ class Client:
             lookup_url=self._lookup_url + urlencode({"id": attempt.generation_id})
             if cost is None and attempt.generation_id
             else None,
-        )
-
-
-def refuse_cut_prompt(request: Request, reply: Reply) -> None:
-    """Stop if the server read far fewer tokens than the prompt has words. Ollama cuts silently."""
-    read = reply.bill.usage.input_tokens if reply.bill and reply.bill.usage else 0
-    texts = [request.system, *(message.content for message in request.messages)]
-    least = sum(max(len(text.split()), len(text) // 128) for text in texts)
-    if least > LEAST_CUT_TOKENS and 0 < read < 0.6 * least:
-        raise BadInput(
-            f"The server read only {read:,} tokens of a prompt that has at least {least:,}, so it"
-            " has cut the prompt. Raise the server's context length, and set model.context_tokens"
-            " to it.",
-            "prompt_cut",
         )
 
 

@@ -30,16 +30,36 @@ BAD_KEY = re.compile(
 FILTERED = re.compile(
     r"ended the reply:"
     r" (content_filter|refusal)|invalid_(prompt|request|image)|\w+_policy\b|policy_violation"
+    r"|tool_use_failed|json_validate_failed|output_parse_failed"
 )
 SPEND_LIMIT = re.compile(r"insufficient_quota|enforced_spend_limit_reached")
 UNKNOWN_MODEL = re.compile(r"not a valid model ID|model_not_found|invalid_model\b", re.IGNORECASE)
-RATE_LIMIT = re.compile(r"rate.limit|overloaded", re.IGNORECASE)
+RATE_LIMIT = re.compile(r"rate.limit|overloaded|slow_down|too.many.requests", re.IGNORECASE)
+SETTINGS = (
+    r"reasoning(?:[._]\w+)?|thinking|output_config|effort|temperature|top_[pk]|budget_tokens"
+    r"|max_(?:output_|completion_)?tokens|stream_options|prompt_cache_\w+"
+)
+BAD_SETTING = re.compile(
+    r"(?:unsupported|unknown|unrecognized)[ _](?:value|parameter|request argument|field|name)"
+    r"|extra inputs are not permitted|must be verified|does not support (?:tools|thinking)"
+    rf"|(?<![\w.-])(?:{SETTINGS})\b.{{0,80}}"
+    r"(?:not supported|unsupported|deprecated|must be|may only|should be|too large|cannot both)"
+    rf"|(?:does not support|invalid(?: value for)?)\W+(?:the |parameter )*\W*(?:{SETTINGS})\b",
+    re.IGNORECASE,
+)
+# Such a message is about one conversation, even if it names the thinking in it.
+ABOUT_A_MESSAGE = re.compile(r"\b(?:messages|input)[.\[]\d")
+UNITS_S = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 
 class RateLimited(Fault):
     """The whole study should slow down, for `wait_s` if the provider says how long."""
 
     wait_s: float | None = None
+
+
+class BadSetting(BadInput):
+    """The provider refuses a setting that every request has, so no call can succeed."""
 
 
 class Unreachable(Fault):
@@ -66,7 +86,7 @@ def classify(status: int, error: Json, headers: Mapping[str, str]) -> Plasticity
     is_limited = status in (402, 429, 529) or wait_s is not None or RATE_LIMIT.search(detail)
     if is_limited and advice != "false":
         limited = RateLimited(message)
-        limited.wait_s = wait_s
+        limited.wait_s = wait_in(said) if wait_s is None else wait_s
         return limited
     if status == 413 or OVERFLOW.search(detail):
         return ContextOverflow(message)
@@ -75,8 +95,28 @@ def classify(status: int, error: Json, headers: Mapping[str, str]) -> Plasticity
             f"The provider has no such model or address ({message}). "
             "Check model.name, model.api and model.base_url."
         )
-    transient = (status in (200, 408, 409) or status >= 500) and not FILTERED.search(detail)
-    return Fault(message, retry=advice == "true" or (transient and advice != "false"))
+    names_a_setting = re.fullmatch(SETTINGS, str(error.get("param"))) or BAD_SETTING.search(detail)
+    is_filtered = FILTERED.search(detail)
+    if status in (400, 422) and names_a_setting and not ABOUT_A_MESSAGE.search(said):
+        return BadSetting(
+            f"The provider refused a setting ({message}). Change it in the study file, and run the"
+            " same command again.",
+            "setting_refused",
+        )
+    transient = (status in (200, 408, 409) or status >= 500) and not is_filtered
+    retry = advice == "true" or (transient and advice != "false")
+    return Fault(message, retry=retry, may_be_own=bool(is_filtered) or status in (400, 403, 422))
+
+
+def wait_in(message: str) -> float | None:
+    """Read the wait from words such as "Please try again in 1m14.5s"."""
+    amount = rf"({NUMBER}) ?(ms|milli|s|m|h)"
+    if not (said := re.search(rf"(?i)(?:try again|retry) (?:in|after) ((?:{amount})+)", message)):
+        return None
+    parts = re.findall(amount, said[1].lower())
+    return min(
+        sum(float(n) * UNITS_S[unit.replace("milli", "ms")] for n, unit in parts), MAX_PAUSE_S
+    )
 
 
 def retry_after(headers: Mapping[str, str], error: Json | None = None) -> float | None:

@@ -11,6 +11,8 @@ from plasticity.storage.ledger import OUTAGE_FAILURES
 from plasticity.util.stop_signal import StopSignal
 
 FIRST_PAUSE_S, LONGEST_PAUSE_S = 0.5, 60
+# A server that has never been reached gets this long to start.
+FIRST_CONTACT_S = 10
 
 
 def pause_s(failures: int) -> float:
@@ -28,6 +30,7 @@ class OutageGuard:
         self._probing = threading.Lock()
         self._failures = 0
         self._has_answered = False
+        self._unreachable_since: float | None = None
 
     def note_success(self) -> None:
         self._failures, self._has_answered = 0, True
@@ -36,6 +39,15 @@ class OutageGuard:
         # A server that has never been reached is more likely a wrong address than an outage.
         if self._has_answered or not isinstance(fault, Unreachable):
             self._failures += 1
+            return
+        self._unreachable_since = self._unreachable_since or time.monotonic()
+        if time.monotonic() - self._unreachable_since > FIRST_CONTACT_S:
+            self.stop_if_never_reached(fault)
+
+    def stop_if_never_reached(self, fault: Fault) -> None:
+        if isinstance(fault, Unreachable) and not (self._has_answered or self._failures):
+            advice = "Check model.base_url, and that the server is running."
+            self._stop.set(PlasticityError(f"No call has got through: {fault}. {advice}", "outage"))
 
     def wait(self, probe: Callable[[], object]) -> None:
         """Return once the provider is believed to be up. `probe` makes a very small call."""

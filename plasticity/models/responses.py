@@ -37,8 +37,13 @@ def body(model: ModelSettings, request: Request) -> Json:
     }
     if not request.system:
         del sent["instructions"]
+    if api.caches_at_breakpoints(model):
+        if request.system:
+            # Only an item of the input can hold a breakpoint.
+            sent["input"].insert(0, {"role": "system", "content": sent.pop("instructions")})
+        api.mark_shared_prompt(sent, sent["input"], request, "input_text")
     if request.effort:
-        sent["reasoning"] = {"effort": request.effort, "summary": "auto"}
+        sent["reasoning"] = {"effort": request.effort}
         sent["include"] = ["reasoning.encrypted_content"]
     if model.cache:
         sent["prompt_cache_key"] = request.cache_key
@@ -78,6 +83,7 @@ def read(body: Json) -> Answer:
         charge_usd=api.reported_charge(usage),
         model=body.get("model"),
         provider=body.get("provider"),
+        price_factor=api.tier_factor(body),
     )
     status, output = body.get("status", "completed"), body.get("output")
     reason = (body.get("incomplete_details") or {}).get("reason")

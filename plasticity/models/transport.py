@@ -17,10 +17,10 @@ from httpx_sse import EventSource
 
 from plasticity.config.model import ModelSettings
 from plasticity.config.variables import secrets_in, with_variables
-from plasticity.core.errors import Fault, PlasticityError
+from plasticity.core.errors import ContextOverflow, Fault, PlasticityError
 from plasticity.models import api
 from plasticity.models.api import Answer, Json, ModelApi
-from plasticity.models.failures import Unreachable, classify
+from plasticity.models.failures import RateLimited, Unreachable, classify
 from plasticity.util.network import trusted_certificates
 from plasticity.util.stop_signal import StopSignal
 
@@ -33,6 +33,13 @@ NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout, httpx
 UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 # Shorter keys are placeholders for local servers, and masking them would garble ordinary text.
 SHORTEST_SECRET = 8
+# The events that may come before the model has written anything.
+PREAMBLE = (
+    *("message_start", "ping", "error", "keepalive"),
+    *("response.created", "response.queued", "response.in_progress", "response.failed"),
+)
+# An outside agent gets the preamble late, so that a rate limit that follows can be waited out.
+PREAMBLE_WAIT_S = 10
 
 
 @dataclass(frozen=True)
@@ -51,6 +58,9 @@ class Relay(Protocol):
     headers: Mapping[str, str]
     # Once part of a reply has been passed on, only its caller can ask again.
     begun: bool
+
+    def is_abandoned(self) -> bool:
+        """Return True if the agent has given up waiting for this reply."""
 
     def forward(self, chunk: bytes) -> None:
         """Pass on one piece of an event stream."""
@@ -81,7 +91,7 @@ class Transport:
             self._idle.pop().close()
 
     @contextmanager
-    def _client(self) -> Iterator[httpx.Client]:
+    def lent_client(self) -> Iterator[httpx.Client]:
         """Lend a client to one call. A shared pool's work grows with the square of its size."""
         try:
             client = self._idle.pop()
@@ -121,7 +131,7 @@ class Transport:
 
     def look_up_charge(self, url: str) -> float | None:
         """Ask OpenRouter what a call cost. Return None if it cannot say, or not yet."""
-        with self._client() as http, suppress(httpx.HTTPError, *UNREADABLE):
+        with self.lent_client() as http, suppress(httpx.HTTPError, *UNREADABLE):
             found = http.get(url, timeout=LOOKUP_TIMEOUT_S).raise_for_status().json()["data"]
             return api.reported_charge(found | {"cost": found["total_cost"], "cost_details": found})
         return None
@@ -135,7 +145,7 @@ class Transport:
         deliver: Callable[[Attempt], None],
     ) -> None:
         headers = relay.headers if relay else None
-        with self._client() as http, ExitStack() as connection:
+        with self.lent_client() as http, ExitStack() as connection:
             request = http.build_request("POST", self._url, content=content, headers=headers)
             try:
                 response = http.send(request, stream=True)
@@ -145,7 +155,7 @@ class Transport:
                 response.stream = stream = Watched(response.stream, abandoned)
                 if relay and is_stream(response):
                     stream.passed_on = lambda chunk: relay.forward(self._masked(chunk))
-                attempt = self._read(response)
+                attempt = self._read(response, stream)
             except (httpx.HTTPError, *UNREADABLE) as error:
                 deliver(self._failed(error))
                 return
@@ -172,10 +182,10 @@ class Transport:
             chunk = chunk.replace(secret.encode(), b"<key>")
         return chunk
 
-    def _read(self, response: httpx.Response) -> Attempt:
+    def _read(self, response: httpx.Response, stream: "Watched") -> Attempt:
         status = response.status_code
         if is_stream(response):
-            body = self.wire.assemble(events(response))
+            body = self.wire.assemble(map(stream.noting_output, events(response)))
         elif status == 200:
             body = json.loads(response.read().decode(errors="replace"))
         else:
@@ -190,10 +200,14 @@ class Transport:
             )
         if answer.error is None:
             return Attempt(replace(answer, reply=answer.reply and api.thinking_apart(answer.reply)))
+        failure = classify(status, answer.error, response.headers)
+        # OpenAI and Anthropic may turn a request down inside a stream, after status 200.
+        is_turned_down = isinstance(failure, RateLimited | ContextOverflow) or not isinstance(
+            failure, Fault
+        )
+        is_free = status == 200 and is_turned_down and not stream.has_output
         return Attempt(
-            replace(answer, reply=None),
-            classify(status, answer.error, response.headers),
-            surely_free=self._is_free(status, answer.error),
+            replace(answer, reply=None), failure, is_free or self._is_free(status, answer.error)
         )
 
     def _is_free(self, status: int, error: Json) -> bool:
@@ -211,7 +225,12 @@ class Watched(httpx.SyncByteStream):
     def __init__(self, stream: httpx.SyncByteStream, abandoned: threading.Event) -> None:
         self._stream, self._chunks, self._abandoned = stream, iter(stream), abandoned
         self.passed_on: Callable[[bytes], None] = lambda chunk: None
-        self.unsent = b""
+        self.unsent, self.has_output = b"", False
+        self._held_until = time.monotonic() + PREAMBLE_WAIT_S
+
+    def noting_output(self, event: Json) -> Json:
+        self.has_output = self.has_output or is_output(event)
+        return event
 
     def __iter__(self) -> Iterator[bytes]:
         size = 0
@@ -219,12 +238,13 @@ class Watched(httpx.SyncByteStream):
             size += len(chunk)
             if self._abandoned.is_set() or size > MAX_REPLY_BYTES:
                 raise httpx.ReadError("the reply did not end")
-            self.unsent = chunk
+            self.unsent += chunk
             yield chunk
             # The reader wants more, so this chunk did not hold the last event.
-            if not self._abandoned.is_set():
-                self.passed_on(chunk)
-            self.unsent = b""
+            if self.has_output or time.monotonic() > self._held_until:
+                if not self._abandoned.is_set():
+                    self.passed_on(self.unsent)
+                self.unsent = b""
 
     def drain(self) -> None:
         """Read the rest of the reply, because only then can the connection be used again."""
@@ -233,6 +253,13 @@ class Watched(httpx.SyncByteStream):
 
     def close(self) -> None:
         self._stream.close()
+
+
+def is_output(event: Json) -> bool:
+    if "type" in event:
+        return event["type"] not in PREAMBLE
+    deltas = (choice.get("delta") or {} for choice in event.get("choices") or [])
+    return any(value for delta in deltas for key, value in delta.items() if key != "role")
 
 
 def is_stream(response: httpx.Response) -> bool:
@@ -244,6 +271,7 @@ def events(response: httpx.Response) -> Iterator[Json]:
     """Yield a stream's events. Readers stop at the last one, so an unclean close loses nothing."""
     for event in EventSource(response).iter_sse():
         if event.data.strip() == "[DONE]":
+            yield api.DONE
             return
         if event.data.strip():
             yield json.loads(event.data)

@@ -10,7 +10,7 @@ from typing import Protocol
 from plasticity import inventory
 from plasticity.config.settings import Condition
 from plasticity.core.environment import GradingHost
-from plasticity.core.errors import BadInput
+from plasticity.core.errors import BadInput, Fault
 from plasticity.core.project import Project
 from plasticity.core.records import Ended, Episode, Outcome, Reply, Started, ToolResult, UserMessage
 from plasticity.core.terms import LEARNING_PURPOSES, EndReason
@@ -66,7 +66,8 @@ def play_episode(runtime: Runtime, episode: Episode) -> Ended:
 
 def play_and_grade(runtime: Runtime, episode: Episode, log: Journal) -> Ended:
     agent, item = runtime.agent(episode.variant.condition), runtime.draws.item(episode.item)
-    with closing(runtime.environment.start(item)) as game, ExitStack() as stack:
+    environment = runtime.study.environment_of(episode.variant.condition)
+    with closing(environment.start(item)) as game, ExitStack() as stack:
         host: GradingHost = EpisodeHost(runtime, episode)
         if project := game.project():
             root, work = (
@@ -77,10 +78,15 @@ def play_and_grade(runtime: Runtime, episode: Episode, log: Journal) -> Ended:
                 workplace_for(runtime, agent.condition, project, root, work)
             )
             agent, host = replace(agent, policy=place.policy), EpisodeHost(runtime, episode, place)
-        state = EpisodeState(episode, item, runtime.environment, game, runtime.folder, log)
+        state = EpisodeState(episode, item, environment, game, runtime.folder, log)
         state.recalled = recall.recalled(runtime, agent, state)
         end_reason = actor_for(agent.condition, bool(project)).play(agent, state)
-        outcome = game.grade(host) or Outcome(score=0)
+        try:
+            outcome = game.grade(host) or Outcome(score=0)
+        except Fault as fault:
+            # What befalls a judge says nothing about the variant.
+            fault.may_be_own = False
+            raise
     if not (math.isfinite(outcome.score) if runtime.environment.scale else 0 <= outcome.score <= 1):
         runtime.stop.set(
             BadInput(

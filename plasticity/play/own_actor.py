@@ -2,6 +2,7 @@
 
 import asyncio
 import inspect
+import re
 import sys
 import threading
 import traceback
@@ -27,6 +28,8 @@ from plasticity.util.thinking import split_thinking
 POLL_S = 0.1
 # Running the agent again would only repeat these.
 BUGS = (TypeError, AttributeError, NameError, LookupError, ImportError, ArithmeticError)
+# The SDKs name their errors so when a service that the agent calls by itself is down.
+OUTAGE = re.compile(r"Connect|RateLimit|Overloaded|InternalServer|Unavailable|Authentication")
 
 
 class Task(HostGateway):
@@ -76,7 +79,7 @@ def play(agent: Agent, state: EpisodeState) -> EndReason:
             answer = answer and split_thinking(answer)[1]
             has_moved, refusal = len(state.moves) > before, ""
             if answer is None and not (has_moved or traits.hand_in or gateway.ended):
-                raise Fault("your agent returned None. It must return its answer", retry=False)
+                raise wrong_return("None. It must return its answer")
             try:
                 if not gateway.ended and (action := traits.hand_in or (not has_moved and answer)):
                     task.submit(action)
@@ -104,7 +107,9 @@ def call_function(agent: Agent, gateway: Gateway, task: Task) -> str | None:
             if gateway.ended:
                 return None
             stack = traceback.format_stack(sys._current_frames().get(thread.ident or 0))
-            raise Fault(f"your agent timed out: {reason}", traceback="".join(stack))
+            raise Fault(
+                f"your agent timed out: {reason}", traceback="".join(stack), may_be_own=True
+            )
     gateway.wait_for_calls()
     # The agent may have caught a provider's failure, and given a fallback that is not its model's.
     gateway.raise_failure()
@@ -116,11 +121,16 @@ def call_function(agent: Agent, gateway: Gateway, task: Task) -> str | None:
             cleaned(f"your agent failed in {place:.1000} {gateway.likely_cause()}".strip()),
             retry=not isinstance(error, (*BUGS, PlasticityError)),
             traceback=cleaned("".join(traceback.format_exception(error))),
+            may_be_own=not any(OUTAGE.search(kind.__name__) for kind in type(error).__mro__),
         )
     if not isinstance(answer := result.result(), str | int | float | None):
         kind = type(answer).__name__
-        raise Fault(f"your agent returned a {kind}. It must return a string", retry=False)
+        raise wrong_return(f"a {kind}. It must return a string")
     return None if answer is None else str(answer)
+
+
+def wrong_return(what: str) -> Fault:
+    return Fault(f"your agent returned {what}", retry=False, may_be_own=True)
 
 
 def run_to_its_end(function: Callable[..., Any], task: Task, result: Future[object]) -> None:

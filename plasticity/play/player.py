@@ -7,13 +7,14 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
 
-from plasticity.core.records import Ended, Episode, Variant
-from plasticity.core.terms import Checkpoint, Purpose
+from plasticity.core.records import Ended, Episode, Faulted, Variant
+from plasticity.core.terms import Checkpoint, EndReason, Purpose
 from plasticity.play.episode import play_episode
 from plasticity.runtime.context import Runtime
 from plasticity.runtime.executor import Executor, Step, Wait, complete
 from plasticity.storage import journal, snapshots
 from plasticity.storage.draws import Items
+from plasticity.util import files
 
 # Work goes on without a few faulted episodes. A larger share than this is an outage.
 MOST_FAULTED = 0.25
@@ -43,6 +44,41 @@ class Player:
         if self.start(episodes)():
             self.stop.check()
         return list(map(self.score, episodes))
+
+    def play_together(self, items: Sequence[Sequence[Episode]], were_played: bool = False) -> None:
+        """Play several variants on each item, and score 0 for a variant's own failures.
+
+        A failure is the variant's own if it repeats, on an item that another variant can play.
+        With `were_played`, one has played each of them earlier.
+        """
+        self.play(list(dict.fromkeys(episode for same in items for episode in same)))
+        suspects = {
+            episode: None
+            for same in items
+            for episode in same
+            if self.own_failures(episode)
+            and (
+                were_played
+                or any(self._has_played(e) for e in same if e.variant != episode.variant)
+            )
+        }
+        self.play([episode for episode in suspects if self.own_failures(episode) < 2])
+        for episode in (each for each in suspects if self.own_failures(each) >= 2):
+            log = journal.Journal(self.folder.journal(episode))
+            assert isinstance(last := log.events[-1], Faulted)
+            log.append(Ended(end_reason=EndReason.FAILED, score=0, feedback=last.error[:2000]))
+            files.remove_tree(self.folder.work(episode))
+
+    def own_failures(self, episode: Episode) -> int:
+        """Count the tries that the variant may have failed itself, if its last try is one."""
+        last = journal.last_event(path := self.folder.journal(episode))
+        if not (isinstance(last, Faulted) and last.may_be_own):
+            return 0
+        return sum(isinstance(event, Faulted) and event.may_be_own for event in journal.read(path))
+
+    def _has_played(self, episode: Episode) -> bool:
+        ended = journal.ending(self.folder.journal(episode))
+        return bool(ended and ended.end_reason is not EndReason.FAILED)
 
     def play_all(self, episodes: Sequence[Episode]) -> None:
         """Play the episodes, and raise an error if any ends in a fault."""

@@ -30,7 +30,8 @@ class Rescored:
 def finished_episodes(runtime: Runtime) -> Iterator[Path]:
     for path in sorted(runtime.folder.root.glob("lineages/*/journals/*.jsonl")):
         started = journal.first_event(path)
-        if isinstance(started, Started) and started.item and journal.ending(path):
+        ended = journal.ending(path)
+        if isinstance(started, Started) and started.item and ended and ended.end_reason != "failed":
             yield path
 
 

@@ -2,9 +2,11 @@
 
 import resource
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from pathlib import Path
 
 from plasticity.config.settings import EMBEDDINGS, JUDGE, Condition, Study
@@ -15,7 +17,7 @@ from plasticity.core.terms import Purpose, Split
 from plasticity.models import embeddings
 from plasticity.models.client import Client
 from plasticity.prompts import render
-from plasticity.runtime import added_cases, lease
+from plasticity.runtime import added_cases, code_versions, lease
 from plasticity.runtime.concurrency import ConcurrencyLimit
 from plasticity.runtime.lease import RunLease
 from plasticity.runtime.moved import followed
@@ -29,7 +31,7 @@ from plasticity.sandbox.workplace import Workplaces
 from plasticity.scripted import server
 from plasticity.storage import recovery, start_files
 from plasticity.storage.draws import Draws
-from plasticity.storage.journal import Journal
+from plasticity.storage.journal import Journal, last_event
 from plasticity.storage.layout import Folder
 from plasticity.storage.ledger import Ledger
 from plasticity.storage.manifest import Compared, Manifest, freeze, read_manifest, refuse_changes
@@ -97,6 +99,7 @@ class Runtime:
         # The folder as the user named it, and what is to be done once nothing more is spent.
         self.path_as_given = folder.root
         self.on_closing: list[Callable[[], object]] = []
+        self._opened_at = time.time()
         self._cleanup = cleanup
         self._clients: dict[str, Client] = {}
         self._lock = threading.Lock()
@@ -115,6 +118,14 @@ class Runtime:
             if log.ended:
                 # Nothing follows an ending, so a second owner could do no harm.
                 lock.unlink(missing_ok=True)
+
+    def saved_at(self) -> str | None:
+        """Return when the folder's results were made, if this command has added nothing to them."""
+        paths = self.folder.root.glob("lineages/*/journals/*.jsonl")
+        latest = max(paths, key=lambda path: path.stat().st_mtime, default=None)
+        if not (event := latest and last_event(latest)) or event.at >= self._opened_at:
+            return None
+        return datetime.fromtimestamp(event.at, UTC).isoformat(timespec="seconds")
 
     def limit_to(self, usd: float | None) -> float:
         """Limit further spending, by workers too, to `usd`. Return what may still be spent."""
@@ -211,7 +222,7 @@ def open_runtime(
     manifest = manifest.model_copy(update={"compared": manifest.compared or compared})
     with ExitStack() as cleanup:
         try:
-            folder.root.mkdir(parents=True, exist_ok=True)
+            files.private_folder(folder.root)
             cleanup.enter_context(folder.coordinated())
         except OSError as error:
             raise BadInput(f"Cannot write to {folder.root}: {error.strerror}.") from None
@@ -242,6 +253,7 @@ def open_runtime(
         if manifest.study.has_workers:
             cleanup.enter_context(lease.listening(folder, runtime.lease, runtime.stop))
         runtime.path_as_given = path
+        cleanup.callback(code_versions.settle, manifest.study)
         try:
             yield runtime
             runtime.reconcile()

@@ -1,25 +1,26 @@
 """Refuse whatever would fail later, before anything is written or paid for."""
 
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from plasticity import inventory
 from plasticity.config.learning import BUILT_IN_LEARNERS
 from plasticity.config.model import NO_MODEL
 from plasticity.config.settings import Study
-from plasticity.config.variables import with_variables
+from plasticity.config.source import read_table
+from plasticity.config.variables import recall, with_variables
 from plasticity.core.data_copy import DataCopy
 from plasticity.core.errors import BadInput
 from plasticity.core.project import Contents
-from plasticity.harnesses.versions import version
 from plasticity.inventory import agent_config, solved_cases
 from plasticity.models import prices
 from plasticity.models.client import APIS, api_key
-from plasticity.runtime import added_cases, origins
+from plasticity.runtime import added_cases, code_versions, origins
 from plasticity.runtime.options import RunOptions
 from plasticity.runtime.rehearsal import rehearse
 from plasticity.sandbox import backends, containers, toolchains
-from plasticity.storage import start_files, start_prompts
+from plasticity.storage import live_prompt, start_files, start_prompts
 from plasticity.storage.layout import Folder
 from plasticity.storage.manifest import Manifest, has_results, read_manifest, refuse_changes
 
@@ -40,6 +41,10 @@ def preflight(
     is_new = not folder.manifest_file.exists()
     frozen = Manifest(study=study, tariffs={}) if is_new else read_manifest(folder)
     refuse_changes(frozen.study, added_cases.with_added_rounds(study, copy), folder)
+    study_file = study.file or frozen.study_file
+    if study_file and not study.file:
+        with suppress(BadInput):
+            recall(read_table(Path(study_file)))
     check_given(study, folder)
     if reads_file or not copy.exists():
         study = start_prompts.fitted(study, folder, options.compares)
@@ -68,7 +73,10 @@ def preflight(
             toolchain = toolchain_of(study, toolchain, options.allow_new_version)
         # Until an episode has been scored, an agent can be fixed without mixing two versions.
         known = frozen.versions if has_results(folder) else {}
-        versions = versions_of(study, known, options.allow_new_version)
+        code_versions.refuse_late_clashes(study)
+        versions = code_versions.checked(
+            study, folder, sandbox_policy(study), known, options.allow_new_version
+        )
         problem = backends.problem() if study.needs_sandbox else None
         check_workplaces(study, frozen.images)
     if problem and not options.no_sandbox and not all(model.simulated for model in models.values()):
@@ -90,6 +98,7 @@ def preflight(
         compared=frozen.compared,
         images=images,
         toolchain=toolchain,
+        study_file=study_file,
         origins=origins.of_new_conditions(study, () if is_new else frozen.study.conditions)
         | frozen.origins,
     )
@@ -165,11 +174,13 @@ def check_given(study: Study, folder: Folder | None = None) -> None:
         if not Path(study.production).is_dir():
             raise BadInput(f"production must name a folder, and {study.production} is a file.")
         check_start(start_files.read_paths(study.production))
+        live_prompt.own_file(study)
     if study.production and folder and Path(study.production).is_relative_to(folder.root):
         raise BadInput("production must name a folder outside the study's own.")
     for start in starts:
         check_start(contents := start_files.read(start, study))
         start_prompts.refuse_binary_prompt(contents, start)
+        start_prompts.refuse_unseen(contents, start, study)
 
 
 def refuse_learning_without_a_model(study: Study) -> None:
@@ -203,24 +214,3 @@ def fingerprints_of(study: Study) -> dict[str, str]:
         " or ".join(f"environment.{key}" for key in environment.traits.paths) or "[environment]"
     )
     return {setting: environment.fingerprint()}
-
-
-def versions_of(study: Study, known: dict[str, list[str]], allow_new: bool) -> dict[str, list[str]]:
-    versions = {}
-    for name, condition in study.conditions.items():
-        if not condition.harness.is_external:
-            continue
-        now, before = (
-            version(condition.harness, sandbox_policy(study), study.sandbox.uses_containers),
-            known.get(name, []),
-        )
-        if before and before[-1] != now and not allow_new:
-            raise BadInput(
-                f"The agent has changed since the study ran, from version {before[-1]} to {now}. A"
-                " change in score could come from that. Put the old version back, or continue"
-                " anyway with: plasticity run STUDY --out DIR --allow-new-version (in Python,"
-                " allow_new_version=True)",
-                "agent_changed",
-            )
-        versions[name] = before if before[-1:] == [now] else [*before, now]
-    return versions

@@ -44,7 +44,10 @@ class ProgressReader:
         study = self.study
         text = f"{dollars(self.billed_usd(), study.simulated)} of {dollars(study.budget_usd)} spent"
         is_partial = any(each.harness.is_trusted for each in study.conditions.values())
-        return f"{text} on the calls that Plasticity can see" if is_partial else text
+        text += " on the calls that Plasticity can see" if is_partial else ""
+        if held := self._ledger.totals().unanswered_usd:
+            text += f", and {dollars(held)} held for calls whose charge is unknown"
+        return text
 
     def outage(self) -> str | None:
         """Return the provider's last error, if its last few calls have all failed."""

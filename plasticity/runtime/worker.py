@@ -7,6 +7,7 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from plasticity.config.settings import Study
+from plasticity.core import user_code
 from plasticity.core.errors import PlasticityError
 from plasticity.runtime import lease
 from plasticity.runtime.context import Runtime
@@ -24,6 +25,7 @@ def join(path: str, fetch_keys: Callable[[Study], None] | None = None) -> Runtim
     with _joining:
         held = lease.joinable(folder)
         if folder not in _joined or _joined[folder].lease != held:
+            user_code.forget_loaded_files()
             manifest, cleanup = read_manifest(folder), ExitStack()
             if fetch_keys:
                 fetch_keys(manifest.study)

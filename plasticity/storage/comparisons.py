@@ -66,6 +66,12 @@ class PairedResult(Record):
     regressed: list[Change] = []
     # Both sides scored almost nothing, which says more about the scoring than about them.
     nothing_scored: bool = False
+    # The forfeits in which a side crashed or was refused twice, and the last such error.
+    a_failures: int = 0
+    b_failures: int = 0
+    a_error: str | None = None
+    b_error: str | None = None
+    hosts_note: str | None = None
 
     def reopened(self) -> "PairedResult":
         """Return the test without its figures. It goes on from the look that it had reached."""

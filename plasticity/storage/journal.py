@@ -97,7 +97,12 @@ class Journal:
             yield
         except Fault as error:
             self.append(
-                Faulted(error=str(error), lasting=not error.retry, traceback=error.traceback)
+                Faulted(
+                    error=str(error),
+                    lasting=not error.retry,
+                    may_be_own=error.may_be_own,
+                    traceback=error.traceback,
+                )
             )
             raise
 

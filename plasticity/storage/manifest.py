@@ -88,6 +88,8 @@ class Manifest(Record):
     # The languages that a game's agent was told of.
     toolchain: str | None = None
     origins: dict[str, Origin] = {}
+    # Later commands read the values of headers there, because this record does not keep them.
+    study_file: str | None = None
 
     def lineage_row(self, run_id: str) -> dict[str, object]:
         """Return a lineage's row, which is saved so that reading needs no environment's code."""
@@ -102,6 +104,9 @@ class Manifest(Record):
             notes.append("The agent was told its toolchain, but only bubblewrap can enforce that.")
         versions, origin = self.versions.get(name, []), self.origins.get(name)
         notes.append("The agent's program changed during the study." if versions[1:] else None)
+        for code in ("the environment", f"the learner of {name}"):
+            if len(self.versions.get(code, [])) > 1:
+                notes.append(f"The code of {code} changed during the study.")
         settings = study.model_dump(mode="json", exclude={"conditions", "dask", "work_pool"})
         settings |= condition.model_dump(mode="json") | {"start_from": study.start_of(name)}
         # These settings are published, so they keep no path of this machine and no header.
@@ -196,6 +201,8 @@ def refuse_changes(frozen: Study, wanted: Study, folder: Folder) -> None:
     if not has_results(folder):
         # A mistyped address can be corrected while nothing has been scored.
         before = {key: value for key, value in before.items() if not key.endswith("harness.url")}
+    for key in uncommitted_settings(frozen, folder):
+        before.pop(key, None)
     # A change above the conditions shows in each of them, and is named once.
     changes += dict.fromkeys(
         f"{key.split('/')[-1]} was {value!r:.200} and is now {after[key]!r:.200}"
@@ -218,6 +225,21 @@ def refuse_changes(frozen: Study, wanted: Study, folder: Folder) -> None:
             " back, or pass a new folder as --out.",
             "settings_changed",
         )
+
+
+def uncommitted_settings(study: Study, folder: Folder) -> Iterator[str]:
+    """Name the settings that a provider may have refused, and that have shaped no result yet."""
+    sampling = ("temperature", "max_output_tokens", "body")
+    for name in study.conditions:
+        runs = [run_id for run_id, own in study.runs().items() if own == name]
+        journals = (path for run in runs for path in folder.lineage(run).glob("journals/*.jsonl"))
+        if not any(map(journal.ending, journals)):
+            yield from (f"{name}/actor.effort", *(f"{name}/model.{key}" for key in sampling))
+        if all(len(folder.completed(run)) <= 1 for run in runs):
+            yield f"{name}/reflection.effort"
+            yield from (f"{name}/reflection.model.{key}" for key in sampling)
+    if not has_results(folder):
+        yield from (f"judge.{key}" for key in sampling)
 
 
 def results_settings(study: Study) -> Iterator[tuple[str, object]]:

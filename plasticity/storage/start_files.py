@@ -9,6 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from plasticity import inventory
+from plasticity.config.loader import start_of, subtable
 from plasticity.config.settings import GIT, NOTHING, Study
 from plasticity.core.errors import BadInput
 from plasticity.core.project import Contents
@@ -50,9 +51,7 @@ def read(source: Source, study: Study) -> Contents:
     if source == NOTHING:
         return {}
     if isinstance(source, str) and source.startswith(GIT):
-        return read_commit(
-            source.removeprefix(GIT), study.start_from, study.environment.has_projects()
-        )
+        return read_commit(source.removeprefix(GIT), study)
     if earlier := checkpoint_of(source):
         return contents(walk(earlier[0].inventory(earlier[1])), source)
     return read_paths(source, follows_imports=study.environment.has_projects())
@@ -128,8 +127,18 @@ def imported_prose(held: Contents) -> set[str]:
     return {n for n in inside if project_files.is_prose(n) and not PROJECT_PROSE.fullmatch(n)}
 
 
-def read_commit(ref: str, paths: Source | None, follows_imports: bool) -> Contents:
-    """Read the study's `start_from` as it was at a commit. What was not there yet is left out."""
+def read_commit(place: str, study: Study) -> Contents:
+    """Read the files that a commit's study file names. `place` is REF, or REF:CONDITION."""
+    ref, _, condition = place.partition(":")
+    paths, table = study.start_from, git_files.study_at_commit(study.file, ref)
+    if table is not None:
+        home, listed = Path(study.file or "").parent, subtable(table, "conditions")
+        name = condition if condition in listed else next(iter(listed), None)
+        is_listed = condition in listed or len(listed) > 1
+        own = start_of(name, table, home) if is_listed else {}
+        paths = (own or start_of(None, table, home)).get("start_from", NOTHING)
+        if paths == NOTHING:
+            return {}
     if not paths or paths == NOTHING or str(paths).startswith(GIT) or checkpoint_of(paths):
         raise BadInput(
             f"{GIT}{ref} means the study's start_from as it was at that commit. So name your files"
@@ -140,13 +149,21 @@ def read_commit(ref: str, paths: Source | None, follows_imports: bool) -> Conten
         def fetch(copy: Path) -> None:
             git_files.copy_at_commit("/" / copy.relative_to(temporary), ref, copy)
 
-        listed = [paths] if isinstance(paths, str) else paths
-        copies = [Path(temporary, path.lstrip("/")) for path in listed]
-        for copy in copies:
+        named = [paths] if isinstance(paths, str) else paths
+        copies = {path: Path(temporary, path.lstrip("/")) for path in named}
+        for copy in copies.values():
             fetch(copy)
-        present = [str(copy) for copy in copies if copy.exists()]
-        source = present[0] if present and isinstance(paths, str) else present
-        return read_paths(source, follows_imports, fetch)
+        missing = [path for path, copy in copies.items() if not copy.exists()]
+        # Today's list may name a file that has been added since. The commit's own list may not.
+        if len(missing) == len(named) or (missing and table is not None):
+            raise BadInput(
+                f"The commit {ref} has no {missing[0]}, which start_from names. Commit that file,"
+                " or name the variant's own file. For no files at all, the variant is none.",
+                "no_files_at_commit",
+            )
+        present = [str(copy) for copy in copies.values() if copy.exists()]
+        source = present[0] if isinstance(paths, str) else present
+        return read_paths(source, study.environment.has_projects(), fetch)
 
 
 def checkpoint_of(source: Source) -> tuple[Folder, Checkpoint] | None:

@@ -3,11 +3,13 @@
 from pathlib import Path
 
 from plasticity import inventory
+from plasticity.config.learning import BUILT_IN_LEARNERS
 from plasticity.config.settings import Study
 from plasticity.core.environment import StartingPrompts
 from plasticity.core.errors import BadInput
 from plasticity.core.project import Contents
-from plasticity.storage import start_files
+from plasticity.inventory import solved_cases
+from plasticity.storage import live_prompt, start_files
 from plasticity.storage.layout import Folder
 
 
@@ -19,7 +21,8 @@ def fitted(study: Study, folder: Folder | None = None, compares: bool = False) -
     ours = [name for name, each in study.conditions.items() if not each.harness.runs("actor")]
     templates = [prompts[name] for name in ours]
     if ours and study.production and Path(study.production).is_dir():
-        templates.append(prompt_in(start_files.read_paths(study.production)))
+        live = live_prompt.own_file(study) or study.production
+        templates.append(prompt_in(start_files.read_paths(str(live))))
     # In a comparison, a B that has lost its list of labels must be measured without one.
     baselines = list(prompts.values())[: 1 if compares else None]
     environment = study.environment.with_prompts(
@@ -57,3 +60,21 @@ def refuse_binary_prompt(contents: Contents, source: start_files.Source) -> None
                 " UTF-8. Name a plain text file, and save it as UTF-8.",
                 "binary_prompt",
             )
+
+
+def refuse_unseen(contents: Contents, source: start_files.Source, study: Study) -> None:
+    """Refuse files of which a plain chat request would hold nothing."""
+    users = [each for name, each in study.conditions.items() if study.start_of(name) == source]
+    is_plain = any(
+        not (each.actor.tools or each.harness.runs("actor"))
+        and each.learner.kind in BUILT_IN_LEARNERS
+        for each in users
+    )
+    names = (*inventory.INSTRUCTION_FILES, solved_cases.FILE)
+    if is_plain and contents and not any(path.lower() in names for path in contents):
+        raise BadInput(
+            f"The model would see none of the files in {source}, such as {min(contents)}. With"
+            " actor.tools = false it is sent only a prompt. Name the prompt's own file, or call it"
+            f" {inventory.INSTRUCTION_FILES[0]}.",
+            "unseen_files",
+        )

@@ -7,7 +7,7 @@ import shutil
 import stat
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,21 @@ TAIL_BLOCK = 1 << 12
 
 def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "plasticity")
+
+
+def private_folder(path: Path, allows_group: bool = True) -> None:
+    """Make a folder, or close an existing one, so that other users cannot enter it.
+
+    A folder with the setgid bit is one that a team has chosen to share, so its group may stay.
+    """
+    path.mkdir(parents=True, exist_ok=True)
+    status = path.stat()
+    is_shared = allows_group and status.st_mode & stat.S_ISGID
+    closed = stat.S_IRWXO | (0 if is_shared else stat.S_IRWXG)
+    if status.st_mode & closed and status.st_uid == os.getuid():
+        # Some shared disks have no modes to set.
+        with suppress(PermissionError):
+            path.chmod(stat.S_IMODE(status.st_mode) & ~closed)
 
 
 def write_whole(path: Path, text: str) -> None:

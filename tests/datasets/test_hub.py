@@ -32,5 +32,5 @@ def test_retry_after_is_obeyed_and_many_commits_are_spread_out(server, tmp_path,
     monkeypatch.setattr(hub, "COMMIT_FILES", 1)
     monkeypatch.setattr(hub, "QUICK_COMMITS", 3)
     server.mishaps = ["limit"]
-    assert hub.upload(tmp_path, REPO, public=False) == 5
+    assert hub.upload(tmp_path, REPO, public=False).files_sent == 5
     assert list(filter(None, server.pauses)) == [2, 55, 55]

@@ -5,12 +5,12 @@ import os
 import signal
 import subprocess
 
-import httpx
 import pytest
 
 from plasticity.flows import server
 from tests.support.studies import (
     COMMAND,
+    ask_prefect,
     cli,
     cli_here,
     prefect,
@@ -72,16 +72,18 @@ def test_a_person_rejects_one_edit_and_accepts_the_next(tmp_path):
                         and prefect("flow_runs", flow_runs=wanted)
                     )
                 )
-                address = f"{server.recorded().api_url}/flow_runs/{paused['id']}"
+                address = f"flow_runs/{paused['id']}"
                 key = paused["state"]["state_details"]["run_input_keyset"]["description"]
-                assert until(lambda at=f"{address}/input/{key}": "atlas" in httpx.get(at).text)
+                assert until(
+                    lambda at=f"{address}/input/{key}": "atlas" in ask_prefect("GET", at).text
+                )
                 status = until(lambda: cli_here("status", out).stdout.partition("Waiting for")[2])
                 assert f"/v2/runs/flow-run/{paused['id']}" in status
                 until(lambda: prefect("flow_runs", flow_runs=WAITING))
-                unanswered = httpx.post(f"{address}/resume", json={"run_input": {}})
+                unanswered = ask_prefect("POST", f"{address}/resume", {"run_input": {}})
                 assert unanswered.json()["status"] == "REJECT"
-                httpx.post(
-                    f"{address}/resume", json={"run_input": {"decision": accept}}
+                ask_prefect(
+                    "POST", f"{address}/resume", {"run_input": {"decision": accept}}
                 ).raise_for_status()
             assert run.wait(90) == 0
         finally:
@@ -101,15 +103,14 @@ def test_a_served_study_learns_from_new_rows_and_asks_before_it_ships(tmp_path):
     ours = {"deployments": {"name": {"any_": ["weekly"]}}}
 
     def start_and_approve(checkpoint):
-        api = server.recorded().api_url
-        started = httpx.post(f"{api}/deployments/{deployment['id']}/create_flow_run", json={})
+        started = ask_prefect("POST", f"deployments/{deployment['id']}/create_flow_run", {})
         wanted = {"name": {"any_": [f"approve weekly_main_1 checkpoint {checkpoint}"]}}
         wanted |= {"state": {"type": {"any_": ["PAUSED"]}}}
         [paused] = until(lambda: prefect("flow_runs", flow_runs=wanted), 240)
         answer = {"run_input": {"decision": "keep"}}
-        httpx.post(f"{api}/flow_runs/{paused['id']}/resume", json=answer).raise_for_status()
-        address = f"{api}/flow_runs/{started.json()['id']}"
-        until(lambda: httpx.get(address).json()["state_type"] == "COMPLETED")
+        ask_prefect("POST", f"flow_runs/{paused['id']}/resume", answer).raise_for_status()
+        address = f"flow_runs/{started.json()['id']}"
+        until(lambda: ask_prefect("GET", address).json()["state_type"] == "COMPLETED")
         return (tmp_path / "live/learned.md").read_text()
 
     with subprocess.Popen(

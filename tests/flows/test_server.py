@@ -1,6 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
 import pytest
 
 from plasticity.flows import server
@@ -18,7 +17,7 @@ def test_tasks_that_start_while_the_server_writes_are_not_turned_away():
         return client.post("/v2/concurrency_limits/increment-with-lease", json=tags)
 
     with (
-        httpx.Client(base_url=server.recorded().api_url, timeout=90) as client,
+        server.client(server.recorded()) as client,
         ThreadPoolExecutor(8) as pool,
     ):
         assert {reply.status_code for reply in pool.map(ask, range(100))} == {200, 201}

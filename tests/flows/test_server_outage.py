@@ -54,7 +54,9 @@ def test_a_run_waits_for_the_users_own_server_to_come_back(tmp_path, provider, m
         stderr=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         text=True,
-        env=os.environ | {"PREFECT_HOME": str(tmp_path / "ours"), "PREFECT_API_URL": url},
+        env=os.environ
+        | {"PREFECT_HOME": str(tmp_path / "ours"), "PREFECT_API_URL": url}
+        | {"PREFECT_API_AUTH_STRING": server.password()},
     ) as run:
         try:
             until(lambda: len(provider.charges) > 8, 200)

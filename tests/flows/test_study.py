@@ -8,14 +8,25 @@ import signal
 import subprocess
 from collections import Counter
 
-import httpx
 import pytest
 
 from plasticity.flows import server
 from plasticity.scripted import learner
 from plasticity.scripted.messages import Say
 from tests.support.provider import Answer, Raw
-from tests.support.studies import COMMAND, cli, need, prefect, query, table, until, value, write
+from tests.support.studies import (
+    COMMAND,
+    ask_prefect,
+    cli,
+    need,
+    prefect,
+    query,
+    signed_in,
+    table,
+    until,
+    value,
+    write,
+)
 
 KEY = {"FAKE_KEY": "canary-key-0000"}
 
@@ -221,16 +232,15 @@ def test_retrying_a_failed_deployment_run_in_the_ui_does_not_pay_again(
             )
             assert deployment["schedules"][0]["schedule"]["cron"] == "0 0 1 1 *"
             api = server.recorded().api_url
-            httpx.post(
-                f"{api}/deployments/{deployment['id']}/create_flow_run", json={}
+            ask_prefect(
+                "POST", f"deployments/{deployment['id']}/create_flow_run", {}
             ).raise_for_status()
             failed = until(state)
             assert failed["state_type"] == "FAILED" and provider.charges
             provider.script = lambda p: (
                 learner.respond(p) if "submit_action" in p.tools else Say("Done.")
             )
-            tab = browser.new_page()
-            tab.route(lambda url: "127.0.0.1" not in url, lambda route: route.abort())
+            tab = signed_in(browser)
             tab.goto(f"{api.removesuffix('/api')}/runs/flow-run/{failed['id']}")
             tab.get_by_role("button", name="Retry").first.click()
             tab.get_by_role("dialog").get_by_role("button", name="Retry").click()
@@ -250,6 +260,7 @@ def test_prefect_yaml_deploys_to_a_real_worker(run, tmp_path, request):
         | server.QUIET
         | {
             "PREFECT_API_URL": server.recorded().api_url,
+            "PREFECT_API_AUTH_STRING": server.password(),
             "PWD": str(tmp_path),
         }
     )

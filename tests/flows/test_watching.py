@@ -11,13 +11,25 @@ import pytest
 from plasticity.flows import server
 from plasticity.scripted import learner
 from tests.support.provider import Answer, Raw
-from tests.support.studies import COMMAND, cli, prefect, query, table, tickets, until, value, write
+from tests.support.studies import (
+    COMMAND,
+    ask_prefect,
+    cli,
+    prefect,
+    query,
+    signed_in,
+    table,
+    tickets,
+    until,
+    value,
+    write,
+)
 
 pytestmark = pytest.mark.slow
 
 
 def api(path, **body):
-    return httpx.post(f"{server.recorded().api_url}/{path}", json=body).raise_for_status().json()
+    return ask_prefect("POST", path, body).raise_for_status().json()
 
 
 def runs_of(name, flow="study"):
@@ -81,8 +93,7 @@ def test_cancelling_a_run_waits_for_the_calls_that_are_paid_for(tmp_path, provid
 
 def test_a_served_run_can_be_paused_resumed_and_cancelled(tmp_path, provider, browser):
     provider.script = lambda prompt: Answer(learner.respond(prompt), delay_s=8)
-    out, tab = tmp_path / "out", browser.new_page()
-    tab.route(lambda url: "127.0.0.1" not in url, lambda route: route.abort())
+    out, tab = tmp_path / "out", signed_in(browser)
 
     def press(button, run):
         tab.goto(server.recorded().api_url.replace("/api", f"/v2/runs/flow-run/{run['id']}"))

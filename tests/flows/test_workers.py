@@ -140,7 +140,8 @@ def test_the_cap_and_a_dead_coordinator_stop_every_worker(tmp_path, provider, cl
 
 def test_lineages_run_in_a_work_pool_with_a_key_from_a_secret(tmp_path, provider, start):
     out, api = tmp_path / "out", server.connect(server.launch()) + "/api"
-    env = {"PREFECT_API_URL": os.environ.pop("PREFECT_API_URL")} | server.QUIET
+    env = {name: os.environ.pop(name) for name in ("PREFECT_API_URL", "PREFECT_API_AUTH_STRING")}
+    env |= server.QUIET
     assert env["PREFECT_API_URL"] == api
     study = study_file(tmp_path, provider, work_pool="hex-pool", lineages=2, environment={})
     assert "work-pool create" in cli("run", study, "--out", out, env=KEY, status=2).stderr

@@ -22,6 +22,8 @@ class Hub:
         self.files, self.large, self.commits, self.created = {}, {}, [], None
         # What befalls the next commits: "limit", "drop" (after it has landed), "deny" or None.
         self.mishaps = []
+        # Every version of every file that the history holds.
+        self.history = []
         self._server = Server(("127.0.0.1", 0), Handler)
         self._server.hub = self
         self.url = f"http://127.0.0.1:{self._server.server_port}"
@@ -42,6 +44,10 @@ class Handler(BaseHTTPRequestHandler):
         name = path.partition("/resolve/")[2].partition("/")[2]
         if "/tree/" in path:
             self.send(200, [self.entry(name, content) for name, content in hub.files.items()])
+        elif path == f"/api/datasets/{REPO}":
+            held = hub.created or {}
+            is_private = held.get("private") or held.get("visibility") == "private"
+            self.send(200, {"id": REPO, "private": bool(is_private)})
         elif name in hub.files:
             self.send(
                 200,
@@ -91,6 +97,9 @@ class Handler(BaseHTTPRequestHandler):
                 for o in json.loads(body)["objects"]
             ]
             self.send(200, {"objects": objects})
+        elif "/super-squash/" in self.path:
+            hub.history = list(hub.files.values())
+            self.send(200, {})
         elif "/commit/" in self.path:
             self.commit(hub, [json.loads(line) for line in body.splitlines()][1:])
         else:
@@ -111,6 +120,7 @@ class Handler(BaseHTTPRequestHandler):
                 hub.files[value["path"]] = (
                     hub.large[value["oid"]] if large else base64.b64decode(value["content"])
                 )
+        hub.history += hub.files.values()
         hub.commits.append([operation["value"]["path"] for operation in operations])
         if mishap != "drop":
             self.send(

@@ -11,7 +11,6 @@ import time
 from contextlib import chdir, contextmanager, redirect_stderr, redirect_stdout
 from unittest import mock
 
-import httpx
 import pytest
 
 from plasticity.cli import main
@@ -193,4 +192,17 @@ def until(condition, seconds=90):
 
 
 def prefect(kind, **filters):
-    return httpx.post(f"{server.recorded().api_url}/{kind}/filter", json=filters, timeout=60).json()
+    return ask_prefect("POST", f"{kind}/filter", filters).json()
+
+
+def ask_prefect(method, path, body=None):
+    with server.client(server.recorded()) as owner:
+        return owner.request(method, path, json=body)
+
+
+def signed_in(browser):
+    tab = browser.new_page()
+    tab.route(lambda url: "127.0.0.1" not in url, lambda route: route.abort())
+    tab.goto(cli("ui").stderr.split()[-1])
+    tab.wait_for_url("**/v2/**")
+    return tab

@@ -30,6 +30,10 @@ class Gepa(Learner):
                 ' "gepa", or run: pip install "gepa~=0.1.4"'
             )
 
+    def most_episodes(self, train: int) -> int:
+        """GEPA looks at its limit only between proposals, so one more may be tested in full."""
+        return (self.max_metric_calls or USUAL_EFFORT * train) + 2 * self.minibatch_size + train
+
     def update(self, step: LearningStep) -> None:
         from gepa.api import optimize
 

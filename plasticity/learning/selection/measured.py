@@ -40,3 +40,6 @@ class MeasuredRule:
 
     def usual_trials(self, settings: SelectionSettings) -> int:
         return 2 * min(settings.max_trials, USUAL_PAIRS)
+
+    def most_trials(self, settings: SelectionSettings) -> int:
+        return 2 * settings.max_trials

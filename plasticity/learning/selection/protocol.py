@@ -23,6 +23,8 @@ class SelectionRule(Protocol):
     def usual_trials(self, settings: SelectionSettings) -> int:
         """Return the number of trials that a round takes on average, for `plan`."""
 
+    def most_trials(self, settings: SelectionSettings) -> int: ...
+
 
 class ValidRule:
     """Keep every valid edit."""
@@ -35,6 +37,8 @@ class ValidRule:
 
     def usual_trials(self, settings: SelectionSettings) -> int:
         return 0
+
+    most_trials = usual_trials
 
 
 RULES: dict[str, SelectionRule] = {

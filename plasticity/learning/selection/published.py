@@ -56,6 +56,8 @@ class PublishedRule:
     def usual_trials(self, settings: SelectionSettings) -> int:
         return PLAYS_OF_A_TASK * settings.tasks
 
+    most_trials = usual_trials
+
 
 def measure(edit: Round, trials: list[Trial]) -> rsi_lab_rule.Measured:
     passes = sum(trial.score > 0.5 for trial in trials)

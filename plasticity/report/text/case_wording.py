@@ -99,9 +99,10 @@ def against_production(test: PairedResult) -> str:
     if not test.finished:
         return "The test against production is unfinished. Run the study again to complete it."
     reading = {"better": "is better than", "worse": "is worse than"}
+    was = "what was in production" if test.a == "production" else f"{test.a} (production was empty)"
     text = (
-        f"{test.b.capitalize()} {reading.get(test.verdict, 'is not shown to be better than')} what"
-        f" was in production: {whole(test.b_score)} against {whole(test.a_score)} on {test.pairs}"
+        f"{test.b.capitalize()} {reading.get(test.verdict, 'is not shown to be better than')}"
+        f" {was}: {whole(test.b_score)} against {whole(test.a_score)} on {test.pairs}"
         f" held-out items, a difference of {wording.spread(test.difference_points, test.interval)}"
         " points."
     )

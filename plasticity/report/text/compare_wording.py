@@ -81,11 +81,20 @@ def item_counts(result: PairedResult, noun: str = "item") -> Iterator[str]:
 
 
 def warnings(result: PairedResult) -> Iterator[str]:
-    if result.a_forfeits or result.b_forfeits:
+    failures = (("A", result.a_failures, result.a_error), ("B", result.b_failures, result.b_error))
+    for side, count, error in (each for each in failures if each[1]):
         yield (
-            f"B failed to finish {counted(result.b_forfeits, 'episode')} and A {result.a_forfeits},"
-            " by giving no usable reply or reaching a limit. Each of those scored 0."
+            f"{side} failed again and again on {counted(count, 'item')} that the other side could"
+            f" play, and scored 0 there. The last error was: {' '.join((error or '').split())}"
         )
+    of_a, of_b = result.a_forfeits - result.a_failures, result.b_forfeits - result.b_failures
+    if of_a or of_b:
+        yield (
+            f"B failed to finish {counted(of_b, 'episode')} and A {of_a}, by giving no usable reply"
+            " or reaching a limit. Each of those scored 0."
+        )
+    if result.hosts_note:
+        yield result.hosts_note
     if result.truncated_replies:
         yield (
             f"The limit model.max_output_tokens cut off {result.truncated_replies} of the replies,"
@@ -93,9 +102,9 @@ def warnings(result: PairedResult) -> Iterator[str]:
         )
     if result.faulted_pairs:
         yield (
-            "Faults at the provider or on this machine left"
-            f" {counted(result.faulted_pairs, 'pair')} unscored. The interval allows for any result"
-            " that they could have had."
+            f"Faults left {counted(result.faulted_pairs, 'pair')} unscored. The interval allows for"
+            " any result that they could have had. Running the same command again retries those that"
+            " may pass."
         )
 
 

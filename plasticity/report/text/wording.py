@@ -110,12 +110,12 @@ def bill(money: Money) -> str:
         text += f" in all, of a {dollars(money.budget_usd)} budget"
     if money.simulated_usd and not money.simulated:
         text += f", of which {dollars(money.simulated_usd)} is simulated"
-    if money.possibly_billed_usd:
-        text += (
-            f". Possibly billed too: up to {dollars(money.possibly_billed_usd, money.simulated)}, "
-            "for calls whose charge has not come back"
-        )
-    return f"{text}."
+    return f"{text}{possibly_billed(money.possibly_billed_usd, money.simulated)}."
+
+
+def possibly_billed(usd: float, simulated: bool) -> str:
+    held = f"up to {dollars(usd, simulated)}, for calls whose charge has not come back"
+    return f". Possibly billed too: {held}" if usd else ""
 
 
 def p_sat(result: Result) -> str:
