@@ -21,6 +21,7 @@ READ = {
     "HF_TOKEN": "The token for the Hugging Face Hub.",
     "PREFECT_API_URL": "Your own Prefect server. Without it, a local one is started when needed.",
     "PREFECT_PROFILE": "A Prefect profile. If it names a server, that server is used.",
+    "PREFECT_API_AUTH_STRING": "The login for your own Prefect server, if it needs one.",
     "PREFECT_PROFILES_PATH": "The file of Prefect profiles, if it is not in the usual place.",
     "PREFECT_HOME": "The folder for the local server's history. The default is `~/.prefect`.",
     "PREFECT_SERVER_DATABASE_CONNECTION_URL": "Another database for the local server.",

@@ -69,7 +69,8 @@ CONDITIONS = """\
 ## Conditions
 
 A table `[conditions.NAME]` defines one of several [conditions](../guides/studies.md#conditions) \
-to compare. It may set `start_from`, and override any key of `model`, `actor`, `learner`, \
+to compare. It may set `start_from`, or `task` in place of `environment.task`, and \
+override any key of `model`, `actor`, `learner`, \
 `reflection`, `harness` and `selection`."""
 
 Schema = dict[str, Any]

@@ -374,6 +374,13 @@ class Study(Section):
     def slug(self) -> str:
         return re.sub(r"[^a-z0-9]+", "-", self.name.lower()).strip("-") or "study"
 
+    @model_validator(mode="after")
+    def _has_a_task_to_replace(self) -> Self:
+        has_own = any(each.task is not None for each in self.conditions.values())
+        if has_own and "task" not in type(self.environment).model_fields:
+            raise ValueError("a condition can set task only in a study of cases")
+        return self
+
     def environment_of(self, condition: str) -> Environment:
         task = self.conditions[condition].task
         return (

@@ -49,7 +49,7 @@ def test_and_offer(player: Player) -> None:
     if live_variant(player, last) != live:
         raise PlasticityError(
             f"Nothing was put into production, because the files in {target} changed while the"
-            " question was waiting. The next run tests the checkpoint against them, and asks again.",
+            " question was waiting. The next run tests against the new files, and asks again.",
             "production_changed",
         )
     pending.write()

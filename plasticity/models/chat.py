@@ -63,7 +63,10 @@ def limits(model: ModelSettings, output_tokens: int, stream: bool) -> Json:
     at_openai = model.host.endswith(OPENAI_HOSTS)
     sent: Json = {"max_completion_tokens" if at_openai else "max_tokens": output_tokens}
     if stream:
-        sent |= {"stream": True, "stream_options": {"include_usage": True}}
+        sent["stream"] = True
+    # Mistral always reports usage, and has refused requests that ask for it.
+    if stream and model.host != "api.mistral.ai":
+        sent["stream_options"] = {"include_usage": True}
     if model.providers:
         sent["provider"] = {
             "order": model.providers,

@@ -48,7 +48,7 @@ BAD_SETTING = re.compile(
     re.IGNORECASE,
 )
 # Such a message is about one conversation, even if it names the thinking in it.
-ABOUT_A_MESSAGE = re.compile(r"\b(?:messages|input)[.\[]\d")
+ABOUT_A_MESSAGE = re.compile(r"\b(?:messages|input)[.\[]\d++(?!\]?\.role)")
 UNITS_S = {"ms": 0.001, "s": 1, "m": 60, "h": 3600}
 
 

@@ -90,7 +90,7 @@ def read(body: Json) -> Answer:
     truncated = status == "incomplete" and reason == "max_output_tokens"
     if body.get("error"):
         return replace(answer, error=api.as_error(body["error"]))
-    if status != "completed" and not truncated:
+    if status not in ("completed", "complete") and not truncated:
         return replace(
             answer, error={"message": f"the provider ended the reply: {reason or status}"}
         )

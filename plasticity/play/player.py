@@ -65,7 +65,8 @@ class Player:
         self.play([episode for episode in suspects if self.own_failures(episode) < 2])
         for episode in (each for each in suspects if self.own_failures(each) >= 2):
             log = journal.Journal(self.folder.journal(episode))
-            assert isinstance(last := log.events[-1], Faulted)
+            last = log.events[-1]
+            assert isinstance(last, Faulted)
             log.append(Ended(end_reason=EndReason.FAILED, score=0, feedback=last.error[:2000]))
             files.remove_tree(self.folder.work(episode))
 

@@ -42,7 +42,7 @@ def checked(
         if condition.harness.is_external:
             note(name, "agent", version(condition.harness, policy, study.sandbox.uses_containers))
         if (learner := condition.learner).kind not in BUILT_IN_LEARNERS:
-            # A learner may be fixed on the way. After its last round, a change would have no effect.
+            # A learner may be fixed on the way. After the last round, a change has no effect.
             runs = [run_id for run_id, own in study.runs().items() if own == name]
             has_rounds = any(len(folder.completed(run)) <= study.checkpoints for run in runs)
             now = fingerprint(learner.kind, learner.create())

@@ -42,6 +42,17 @@ def test_mem0_learns_and_its_embeddings_are_billed(examples):
     assert dict(result.query(embedded).rows()) == {"reflect": 40, "train": 40, "eval": 60}
 
 
+def test_mem0_uses_the_gateway_whatever_keys_are_set(examples, provider, monkeypatch):
+    need_package("mem0")
+    monkeypatch.setenv("OPENROUTER_API_KEY", "made-up-key")
+    monkeypatch.setenv("OPENROUTER_API_BASE", provider.url)
+    [learner] = (path for path in examples.glob("learners/*.py") if "mem0" in path.read_text())
+    learner.write_text(learner.read_text().replace("infer=False", "infer=True"))
+    result = plasticity.run(examples / "learners/memory.toml", examples / "out")
+    asked = "SELECT count(*) FROM calls WHERE phase = 'reflect' AND output_tokens > 0"
+    assert result.query(asked).item() and not provider.bodies
+
+
 def test_the_gymnasium_study_runs(examples):
     need_package("gymnasium")
     assert plasticity.run(examples / "gymnasium/study.toml", examples / "out").finished

@@ -182,3 +182,12 @@ def test_an_agent_behind_an_address(study, service, tmp_path, monkeypatch):
         with raises("outage"):
             plasticity.run(study, tmp_path / "c")
     assert value(tmp_path / "c", "SELECT count(*) FROM games") == 0
+
+
+@pytest.mark.parametrize("status", [200, 400])
+def test_a_reported_cost_counts_even_without_an_answer(study, service, tmp_path, status):
+    service.status, service.reply = status, {"answer": None, "cost_usd": 0.25}
+    with raises("outage"):
+        plasticity.run(study | {"harness": service.harness}, tmp_path / "out")
+    billed = value(tmp_path / "out", "SELECT sum(cost_usd) FROM calls")
+    assert billed == 0.25 * len(service.bodies) > 0

@@ -80,7 +80,7 @@ def test_json_is_json_alone(finished, tmp_path):
         json.loads(cli_here("plan", write(tmp_path / "s.toml", table()), "--json").stdout)[
             "episodes"
         ]
-        == 8
+        == 8 + 2
     )
 
 

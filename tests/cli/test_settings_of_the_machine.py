@@ -11,6 +11,11 @@ def test_a_prefect_profile_names_the_users_server(tmp_path, monkeypatch):
     profiles = 'active = "team"\n[profiles.team]\nPREFECT_API_URL = "http://127.0.0.1:9/api"\n'
     (tmp_path / "profiles.toml").write_text(profiles)
     assert server.users_own() == "http://127.0.0.1:9/api"
+    # An old login to a remote server counts only if the command names its profile.
+    (tmp_path / "profiles.toml").write_text(profiles.replace("127.0.0.1:9", "cloud.invalid"))
+    assert server.users_own() is None
+    monkeypatch.setenv("PREFECT_PROFILE", "team")
+    assert server.users_own() == "http://cloud.invalid/api"
 
 
 def test_doctor_tries_each_effort_and_the_judge(tmp_path, provider):

@@ -105,9 +105,9 @@ def test_a_resume_refuses_by_name_only_what_would_alter_results(tmp_path):
 
     resume(budget_usd=99, checkpoints=9, concurrency=1, lineages=3, model={"timeout_s": 5})
     with pytest.raises(
-        BadInput, match=r"seed was 1 and is now 2; environment.id was 2 .* reflection.effort"
+        BadInput, match=r"seed was 1 and is now 2; environment.id was 2.* actor.max_calls"
     ):
-        resume(seed=2, environment={"id": 3}, reflection={"effort": "low"})
+        resume(seed=2, environment={"id": 3}, actor={"max_calls": 3})
 
 
 @pytest.mark.parametrize(

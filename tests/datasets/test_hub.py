@@ -34,3 +34,26 @@ def test_retry_after_is_obeyed_and_many_commits_are_spread_out(server, tmp_path,
     server.mishaps = ["limit"]
     assert hub.upload(tmp_path, REPO, public=False).files_sent == 5
     assert list(filter(None, server.pauses)) == [2, 55, 55]
+
+
+def test_an_existing_public_dataset_needs_consent(server, tmp_path):
+    server.created = {"private": False}
+    with pytest.raises(BadInput, match="exists and is public"):
+        hub.upload(tmp_path, REPO, public=False)
+    assert not server.files
+    assert "is public" in hub.upload(tmp_path, REPO, public=True).described(REPO)
+
+
+@pytest.mark.parametrize("is_interrupted", [False, True])
+def test_redacted_text_leaves_the_history(server, tmp_path, is_interrupted):
+    assert "is private" in hub.upload(tmp_path, REPO, public=False).described(REPO)
+    (tmp_path / "0.txt").write_text("A table that has grown.")
+    assert not hub.upload(tmp_path, REPO, public=False).erased_history
+    (tmp_path / "1.txt").write_text("[redacted]")
+    if is_interrupted:
+        server.mishaps = [None, "deny"]
+        with pytest.raises(BadInput):
+            hub.upload(tmp_path, REPO, public=False, redacts=True)
+    assert hub.upload(tmp_path, REPO, public=False, redacts=not is_interrupted).erased_history
+    assert b"1.txt" not in server.history and b"[redacted]" in server.history
+    assert not hub.upload(tmp_path, REPO, public=False, redacts=True).erased_history

@@ -39,7 +39,8 @@ def test_a_better_prompt_is_found_with_its_cost_and_its_changed_items(study, pro
     assert 1 < result["cost_ratio_interval"][0] <= result["cost_ratio"] < 1.3
     assert result["billed_usd"] == pytest.approx(sum(provider.charges))
     assert len(provider.charges) == 180
-    assert compared(study, "a.md", "b.md") == result and len(provider.charges) == 180
+    again = compared(study, "a.md", "b.md")
+    assert again == result | {"saved_at": again["saved_at"]} and len(provider.charges) == 180
     assert reported(study.parent / "ab")["compared"][0]["interval"] == result["interval"]
     assert "is better than" in (study.parent / "ab/report.html").read_text()
     assert "State: done" in cli_here("status", study.parent / "ab").stdout

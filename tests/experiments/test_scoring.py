@@ -109,7 +109,7 @@ def test_the_prompt_is_sent_byte_for_byte(study, provider, api, tmp_path):
 
 def test_missing_labels_are_listed_for_both_sides(study, provider):
     path = study("Choose Fraud.", EVERY_TEAM, environment={"task": "Route it."})
-    assert "added to the prompt of both sides" in printed(path, "--max-pairs", 4).stderr
+    assert "added to the prompt of every version" in printed(path, "--max-pairs", 4).stderr
     [first, second] = sorted({prompt.system for prompt in provider.prompts})
     assert first.removesuffix("Choose Fraud.") == second.removesuffix(EVERY_TEAM)
     assert first.startswith("Route it.\n") and "- Billing\n- Fraud\n- Partners" in first

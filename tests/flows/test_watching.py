@@ -3,7 +3,7 @@
 import os
 import signal
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import httpx
 import pytest
@@ -146,3 +146,59 @@ def test_the_server_comes_back_at_the_same_address(tmp_path):
         assert cli("ui", env=own).stdout == first
     finally:
         cli("ui", "--stop", env=own)
+
+
+def test_a_deployment_keeps_to_its_own_study_and_folder(tmp_path, provider):
+    study, *out = cases_study(tmp_path, provider, "twice")
+    with serving("twice", study, *out) as first:
+        other = {"out": str(tmp_path / "other")}
+        api(f"deployments/{first['id']}/create_flow_run", parameters=other)
+        until(lambda: states("twice") == ["Failed"])
+        assert not (tmp_path / "other").exists() and not provider.bodies
+        with serving("twice", study, "--out", other["out"]):
+            tagged = {"tags": {"all_": ["twice"]}}
+            until(lambda: len(prefect("deployments", deployments=tagged)) == 2)
+        [kept] = prefect("deployments", deployments={"name": {"any_": ["twice"]}})
+        assert kept["parameters"] == first["parameters"]
+
+
+def test_ctrl_c_on_serve_keeps_the_replies_that_are_under_way(tmp_path, provider):
+    provider.script = lambda prompt: Answer(learner.respond(prompt), delay_s=6)
+    cli("ui")
+    command = [*COMMAND, "serve", *cases_study(tmp_path, provider, "ctrl-c")]
+    with subprocess.Popen(command, start_new_session=True) as served:
+        try:
+            named = {"name": {"any_": ["ctrl-c"]}}
+            [deployment] = until(lambda: prefect("deployments", deployments=named))
+            api(f"deployments/{deployment['id']}/create_flow_run")
+            until(lambda: len(provider.bodies) == 2)
+            os.killpg(served.pid, signal.SIGINT)
+            served.wait(90)
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(served.pid, signal.SIGKILL)
+    assert_billed_exactly(tmp_path / "out", provider)
+    assert states("ctrl-c") == ["Cancelled"] and "Running" not in states("ctrl-c", None)
+
+
+def test_deleting_a_run_stops_its_spending(tmp_path, provider):
+    provider.script = lambda prompt: Answer(learner.respond(prompt), delay_s=4)
+    command = [*COMMAND, "run", *cases_study(tmp_path, provider, "deleted")]
+    cli("ui")
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as run:
+        until(lambda: provider.bodies)
+        ask_prefect("DELETE", f"flow_runs/{runs_of('deleted')[0]['id']}").raise_for_status()
+        said = run.communicate(timeout=90)[1]
+    assert "deleted in Prefect" in said and "Traceback" not in said and len(provider.bodies) <= 4
+    assert_billed_exactly(tmp_path / "out", provider)
+
+
+def test_an_answer_that_nobody_waits_for_is_refused(tmp_path, provider):
+    study = cases_study(tmp_path, provider, "unheard", reflection={"approve": True})
+    cli("ui")
+    with subprocess.Popen([*COMMAND, "run", *study]) as run:
+        until(lambda: "Paused" in states("unheard", "approve"))
+        run.kill()
+    path = f"flow_runs/{runs_of('unheard', 'approve')[0]['id']}/resume"
+    refused = ask_prefect("POST", path, {"run_input": {"decision": "keep"}})
+    assert refused.status_code == 409 and "Run the study again" in refused.text

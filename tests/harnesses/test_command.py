@@ -125,18 +125,23 @@ def screened(api, **body):
 def test_what_would_cost_more_than_was_reserved_is_taken_out():
     block = {"type": "text", "text": "a", "cache_control": {"type": "ephemeral", "ttl": "1h"}}
     thinking = {"type": "enabled", "budget_tokens": 9000}
-    sent = screened("anthropic", system=[block], max_tokens=10**5, speed="fast", thinking=thinking)
+    sent = screened("anthropic", system=[block], max_tokens=10**5, thinking=thinking)
     assert json.loads(sent.content) == {
         "model": "m",
         "system": [block | {"cache_control": {"type": "ephemeral"}}],
         "max_tokens": 2000,
         "thinking": thinking | {"budget_tokens": 1999},
     }
-    assert screened("chat", n=50, models=["dear"], max_tokens=7).body == {
-        "model": "m",
-        "max_tokens": 7,
-    }
-    assert screened("responses", service_tier="priority").body["max_output_tokens"] == 2000
+
+
+def test_a_field_is_passed_on_or_refused_by_name():
+    free = {"top_k": 20, "chat_template_kwargs": {"enable_thinking": False}, "max_tokens": 7}
+    assert screened("chat", n=1, service_tier="auto", **free).body == {"model": "m"} | free
+    for name, given in {"n": 50, "models": ["dear"], "service_tier": "priority", "new": 1}.items():
+        with pytest.raises(Refused, match=f"the field {name} "):
+            screened("chat", **{name: given})
+    with pytest.raises(Refused, match=r"reasoning\.mode"):
+        screened("responses", reasoning={"mode": "pro"})
 
 
 @pytest.mark.parametrize(

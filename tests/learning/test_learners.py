@@ -104,7 +104,7 @@ def test_a_learner_that_asks_learns_with_its_own_model(kind, run, provider):
     ]
 
 
-@pytest.mark.parametrize("kind", ["history", *ASKING])
+@pytest.mark.parametrize("kind", ["history", "reflexion", "playbook", "gepa"])
 def test_what_it_learns_in_a_game_reaches_the_actor(kind, open_study, provider):
     def script(prompt):
         if prompt.tools:

@@ -97,7 +97,8 @@ def test_a_plan_from_a_pilot_gives_the_pilot_s_own_bill(finished):
         model={"cache": False},
     )
     plan = make_plan(parse_study(same), finished)
-    assert plan.episodes == value(finished, "SELECT count(*) FROM games")
+    # The reflector of two conditions may also try its edit on 4 games in each of 3 rounds.
+    assert value(finished, "SELECT count(*) FROM games") in range(plan.episodes - 24, plan.episodes)
     assert plan.billed_usd == pytest.approx(
         value(finished, "SELECT sum(cost_usd) FROM calls"), rel=0.02
     )

@@ -168,8 +168,9 @@ def test_a_moved_project_finds_its_cases(tmp_path, provider):
 def test_a_binary_file_keeps_its_bytes_and_is_never_printed(tmp_path, provider):
     (tmp_path / "agent").mkdir()
     (tmp_path / "agent/table.bin").write_bytes(content := bytes(range(256)))
+    (tmp_path / "agent/instructions.md").write_text("Be brief.")
     out = played(tmp_path, provider, start_from="agent")
-    [row] = query(out, "SELECT content, bytes FROM inventories WHERE checkpoint = 0")
+    [row] = query(out, "FROM inventories WHERE checkpoint = 0 AND path = 'table.bin'")
     assert row["bytes"] == content and row["content"].startswith("[binary file, 256 bytes")
     assert "+[binary file, 256 bytes" in cli_here("export", out, "--to", tmp_path / "to").stdout
     assert (tmp_path / "to/table.bin").read_bytes() == content

@@ -103,8 +103,7 @@ def warnings(result: PairedResult) -> Iterator[str]:
     if result.faulted_pairs:
         yield (
             f"Faults left {counted(result.faulted_pairs, 'pair')} unscored. The interval allows for"
-            " any result that they could have had. Running the same command again retries those that"
-            " may pass."
+            " any result that they could have had. To retry them, run the same command again."
         )
 
 
