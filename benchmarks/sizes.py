@@ -12,8 +12,8 @@ import plasticity
 from plasticity.analysis import paired_test
 from plasticity.api.examples import write_tasks
 from plasticity.api.init import EXAMPLE_PRICE
+from plasticity.comparing import items
 from plasticity.config.loader import parse_study
-from plasticity.experiments import unseen_items
 from plasticity.experiments.plan import guessed_episode_usd, tariff_of
 
 MODEL = {"name": "example", "base_url": "http://127.0.0.1:9/v1", "price": EXAMPLE_PRICE}
@@ -49,8 +49,8 @@ def comparisons(home: Path) -> Iterator[str]:
         tariffs = {"main": tariff_of(settings.conditions["main"].model)}
         each = guessed_episode_usd(settings, "main", tariffs, PROMPT_CHARACTERS)
         for pairs in sizes:
-            design = paired_test.Design(pairs, margin=0, widest=0)
-            gap = paired_test.detectable(design, unseen_items.noise_of(settings.environment))
+            design = paired_test.Design(pairs, margin=0)
+            gap = paired_test.detectable(design, items.noise_of(settings.environment))
             yield f"| {pairs:,} {name} | {100 * gap:.0f} points | {money(2 * pairs * each)} |"
 
 

@@ -1,99 +1,23 @@
 """How often the verdicts are right, on simulated agents: python -m benchmarks.verdict [RUNS]
 
-The first table is the paired test, and the second is the verdict on a whole curve.
+The tables are those of docs/benchmarks.md: the paired test, races, lineages and windows.
 """
 
 import sys
-import time
-from dataclasses import dataclass
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
-from plasticity.analysis import categories, paired_test, pooling, power, verdict
+from plasticity.analysis import categories, paired_test, pooling, racing, windows
 from plasticity.analysis.curve import Curve, floats
-from plasticity.analysis.paired_test import CASES
+from plasticity.analysis.paired_test import CASES, GAMES
 
 T = np.arange(21.0)
-GAMES = 12
 
 
-def hill(start, rise=0.0, half=1.0, t=T):
-    return start + rise * t**2 / (half**2 + t**2)
-
-
-def independent(rates, games=GAMES):
-    """New items at every checkpoint."""
-
-    def draw(rng):
-        true = rates(rng) if callable(rates) else rates
-        counts, steps = np.broadcast_to(games, len(true)), floats(range(len(true)))
-        return Curve(steps, steps, floats(rng.binomial(counts, true)), floats(counts)), None, true
-
-    return draw
-
-
-def repeated(true, redrawn):
-    """The same items throughout. Each keeps its luck until an edit happens to redraw it."""
-
-    def draw(rng):
-        luck = [rng.random(GAMES)]
-        for _ in T[1:]:
-            luck.append(np.where(rng.random(GAMES) < redrawn, rng.random(GAMES), luck[-1]))
-        won = floats(np.array(luck) < true[:, None])
-        plays = {str(item): dict(enumerate(won[:, item])) for item in range(GAMES)}
-        return Curve(T, T, won.sum(axis=1), np.full(len(T), float(GAMES))), plays, true
-
-    return draw
-
-
-def skewed(rng):
-    """Ten unbounded scores a checkpoint, as in NetHack, and no learning."""
-    scores = 0.2 * rng.lognormal(0, 1, (len(T), 10))
-    curve = Curve(T, T, scores.sum(axis=1), np.full(len(T), 10.0), scores.var(axis=1, ddof=1))
-    return curve, None, np.zeros(len(T))
-
-
-def planned(sizes):
-    """An agent that gains just what `plan` calls detectable."""
-    gain = power.detectable_points(sizes, 0.25) / 100
-    return independent(0.5 - gain / 2 + gain * power.shape(len(sizes)), sizes)
-
-
-AGENTS = {
-    **{f"flat {rate}": independent(hill(rate)) for rate in (0.3, 0.5, 0.8)},
-    "slow": independent(hill(0.3, 0.35, 8)),
-    "modest": independent(hill(0.55, 0.2, 4)),
-    "fast": independent(hill(0.4, 0.35, 1)),
-    "collapsed": independent(np.where(T > 18, 0.1, hill(0.3, 0.5, 3))),
-    "wobbling": independent(lambda rng: 0.5 + rng.uniform(-0.1, 0.1, len(T))),
-    "repeated items, drifting": repeated(hill(0.5), 0.1),
-    "repeated items, noisy": repeated(hill(0.5), 1),
-    "repeated items, slow": repeated(hill(0.3, 0.35, 8), 0.3),
-    "unbounded, flat": skewed,
-    "fast, 11 checkpoints": independent(hill(0.4, 0.35, 1, T[:11])),
-    "the same, baseline tripled": independent(hill(0.4, 0.35, 1, T[:11]), [36] + [12] * 10),
-    "plan, 11 checkpoints of 12": planned([12] * 11),
-    "plan, 21 of 40, tripled": planned([120] + [40] * 20),
-}
-
-
-@dataclass
-class Rates:
-    learned: float
-    covered: float
-    width: float
-
-
-def simulate(agent, runs):
-    rng, outcomes = np.random.default_rng(2), []
-    for _ in range(runs):
-        curve, plays, true = AGENTS[agent](rng)
-        gain = verdict.gain(curve, plays)
-        outcomes.append(
-            (gain.low > 0, gain.low <= true[-1] - true[0] <= gain.high, gain.high - gain.low)
-        )
-    return Rates(*np.mean(outcomes, axis=0))
+def hill(start, rise=0.0, half=1.0):
+    return start + rise * T**2 / (half**2 + T**2)
 
 
 def wins(rng, rates, items, difficulty):
@@ -136,31 +60,103 @@ PAIRED = {
     "Cases: flat": cases(0.7, 0.7),
     "Cases: +5 points": cases(0.7, 0.75),
     "Cases: +10 points": cases(0.7, 0.8),
+    "Cases: +18 points": cases(0.7, 0.88),
+    "Cases: +45 points": cases(0.2, 0.65),
     "Partial credit: +8 points, sd 15": (CASES, 0.08, partial_credit),
 }
 
 
-def simulate_paired(agent, runs):
+def to_the_end(design, a, b):
+    for pairs in design.looks():
+        if (look := paired_test.look(design, a[:pairs], b[:pairs])).is_last:
+            return look, pairs
+    raise AssertionError("The last look always ends the test.")
+
+
+def simulate_paired(agent, runs, confidence=90):
     """Return how often B is called better, how often the interval covers, and the mean episodes."""
     rng, outcomes, (design, true, draw) = np.random.default_rng(3), [], PAIRED[agent]
     for _ in range(runs):
-        a, b = draw(rng)
-        for pairs in design.looks():
-            if (look := paired_test.look(design, a[:pairs], b[:pairs])).is_last:
-                break
-        outcomes.append(
-            (look.verdict == "better", look.estimate.low <= true <= look.estimate.high, 2 * pairs)
-        )
+        look, pairs = to_the_end(replace(design, confidence=confidence), *draw(rng))
+        covers = look.estimate.low <= true <= look.estimate.high
+        outcomes.append((look.verdict == "better", covers, 2 * pairs))
     return np.mean(outcomes, axis=0)
 
 
-def pooled_found(gain, runs):
-    """Three lineages whose true gains vary by 10 points, on 64 games."""
-    rng, found = np.random.default_rng(3), 0
+def one_race(baseline, candidates):
+    """Return whether any is called better, the one that is chosen if any, and the episodes."""
+    design = replace(CASES, max_pairs=len(baseline), candidates=len(candidates))
+    playing, played, last = list(range(len(candidates))), {}, {}
+    for pairs in design.looks():
+        looks = {
+            n: paired_test.look(design, baseline[:pairs], candidates[n][:pairs]) for n in playing
+        }
+        played, last = played | dict.fromkeys([*playing, "baseline"], pairs), last | looks
+        if not (playing := racing.going_on(design, pairs, looks, None)):
+            break
+    is_won = any(look.verdict == "better" for look in last.values())
+    return is_won, racing.leader(last) if is_won else None, sum(played.values())
+
+
+def unlike(rng):
+    """Each candidate differs from the baseline on items of its own, so they share no luck."""
+    [baseline] = wins(rng, [0.5], 300, 0)
+    return [baseline, *np.where(rng.random((8, 300)) < 0.15, 1 - baseline, baseline)]
+
+
+def eight(gains):
+    return lambda rng: wins(rng, 0.7 + np.array([0, *gains]), 300, 0.9)
+
+
+OTHERS = [0.03, 0, 0, 0, 0, -0.03, -0.05]
+RACES = {
+    "Eight useless candidates": eight([0] * 8),
+    "Eight useless candidates that share no luck": unlike,
+    "The best of eight gains 10 points": eight([0.10, *OTHERS]),
+    "The best of eight gains 7 points": eight([0.07, *OTHERS]),
+}
+
+
+def simulate_race(name, runs):
+    """Return how often any is called better, how often the first is chosen, and the episodes."""
+    rng, outcomes = np.random.default_rng(3), []
     for _ in range(runs):
-        scores = wins(rng, [0.45, *np.clip(rng.normal(0.45 + gain, 0.1, 3), 0.01, 0.99)], 64, 0.3)
-        found += pooling.pooled_gain(scores[0], scores[1:]).low > 0
-    return found / runs
+        baseline, *candidates = RACES[name](rng)
+        is_won, chosen, episodes = one_race(baseline, candidates)
+        outcomes.append((is_won, chosen == 0, episodes))
+    return np.mean(outcomes, axis=0)
+
+
+def simulate_lineages(count, gain, spread, runs):
+    """Return how often these lineages are said to have improved, and how often the method is."""
+    rng, outcomes = np.random.default_rng(3), []
+    design = replace(GAMES, earliest=0.5 if count > 1 else 0)
+    for _ in range(runs):
+        ends = np.clip(rng.normal(0.45 + gain, spread, count), 0.01, 0.99)
+        scores = wins(rng, [0.45, *ends], 128, 0.3)
+        look, pairs = to_the_end(design, scores[0], scores[1:].mean(axis=0))
+        method = (
+            count > 1 and pooling.pooled_gain(scores[0, :pairs], scores[1:, :pairs], design).low > 0
+        )
+        outcomes.append((look.verdict == "better", method))
+    return np.mean(outcomes, axis=0)
+
+
+CURVES = {
+    **{f"No change at {rate}": hill(rate) for rate in (0.3, 0.5, 0.8)},
+    "Slow learner": hill(0.3, 0.35, 8),
+    "Fast learner": hill(0.4, 0.35, 1),
+}
+
+
+def simulate_windows(name, runs):
+    """Twelve new games at each checkpoint. The truth is the difference between the two windows."""
+    rng, outcomes, true = np.random.default_rng(2), [], CURVES[name]
+    for _ in range(runs):
+        found = windows.compared(Curve(T, T, floats(rng.binomial(12, true)), np.full(len(T), 12.0)))
+        gain, (low, high) = 100 * (true[found.late[0] :].mean() - true[0]), found.gain_interval
+        outcomes.append((low > 0, low <= gain <= high))
+    return np.mean(outcomes, axis=0)
 
 
 def cost_found(runs):
@@ -185,27 +181,22 @@ def false_category_warnings(runs):
 
 if __name__ == "__main__":
     RUNS = int(sys.argv[1]) if sys.argv[1:] else 4000
-    print("| Agent | Called better | Interval covers | Mean episodes |\n|---|---|---|---|")
+    print("| Agent | Called better | Interval covers | Mean episodes |")
     for name in PAIRED:
+        print("| {} | {:.1%} | {:.0%} | {:.0f} |".format(name, *simulate_paired(name, RUNS)))
+    for level in (80, 95, 99):
         print(
-            "| {} | {:.1%} | {:.0%} | {:.0f} |".format(name, *simulate_paired(name, RUNS)),
-            flush=True,
+            f"At {level}%, no change is called better:"
+            f" {simulate_paired('Cases: flat', RUNS, level)[0]:.1%}"
         )
-    for mean_gain in (0, 0.3):
-        print(
-            f"| Three lineages of sd 10, mean gain {100 * mean_gain:.0f} |"
-            f" {pooled_found(mean_gain, RUNS):.1%} | | 256 |"
-        )
+    print("\n| Race | Any is called better | The first is chosen | Mean episodes |")
+    for name in RACES:
+        print("| {} | {:.1%} | {:.1%} | {:.0f} |".format(name, *simulate_race(name, RUNS)))
+    print("\n| Lineages, mean gain, spread | These improved | The method improves |")
+    for row in ((1, 0.14, 0), (2, 0.14, 0), (3, 0.14, 0), (3, 0, 0), (3, 0, 0.1), (3, 0.3, 0.1)):
+        print("| {} | {:.1%} | {:.1%} |".format(row, *simulate_lineages(*row, RUNS)))
+    print("\n| Curve | Called learned by its windows | Interval covers |")
+    for name in CURVES:
+        print("| {} | {:.1%} | {:.0%} |".format(name, *simulate_windows(name, RUNS)))
     print(f"\nA cost 20% higher is found in 30 pairs: {cost_found(RUNS):.0%}")
-    print(f"False category warnings: {false_category_warnings(RUNS):.1%}\n")
-    print("| Agent | Called learned | Interval covers | Mean width |\n|---|---|---|---|")
-    for name in AGENTS:
-        rates = simulate(name, RUNS // 2)
-        print(
-            f"| {name} | {rates.learned:.1%} | {rates.covered:.1%} | {100 * rates.width:.0f} |",
-            flush=True,
-        )
-    generator, began = np.random.default_rng(3), time.monotonic()
-    for _ in range(200):
-        verdict.judge("", AGENTS["modest"](generator)[0])
-    print(f"All of fit's figures for 200 curves: {time.monotonic() - began:.0f} s")
+    print(f"False category warnings: {false_category_warnings(RUNS):.1%}")

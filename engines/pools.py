@@ -131,6 +131,13 @@ class FiniteEnvironment(Environment):
     def all_members(self, seed: int) -> list[Item]:
         return [Item(id=case.unit, data=case.data) for case in self.cases()]
 
+    def members_of(self, seed: int, splits: Sequence[Split]) -> list[Item]:
+        cases = (case for split in splits for case in self.pools(seed)[split])
+        different: dict[tuple[str, str], Case] = {}
+        for case in cases:
+            different.setdefault((case.unit, self._identity_of(case)), case)
+        return [Item(id=case.unit, data=case.data) for case in different.values()]
+
     def draw_for_trials(self, seed: int, number: int, used: frozenset[str]) -> list[Item]:
         """Take the cases that training would reach last, for as long as unused ones remain."""
         pool = self.pools(seed)[Split.TRAIN]

@@ -19,6 +19,8 @@ UPDATE runs SET
 UPDATE games SET item_id = concat_ws('/', actor, opponent_level, opening::VARCHAR, if(opening IS NULL, game_id, ''))
 WHERE item_id IS NULL;
 
+UPDATE games SET blind = false WHERE blind IS NULL;
+
 UPDATE games SET checkpoint_complete = true WHERE checkpoint_complete IS NULL;
 
 -- The arms of an ablation play the same item under the same game number.

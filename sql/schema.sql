@@ -44,6 +44,8 @@ CREATE TABLE landed.lineages (
     learned_on VARCHAR,
     learned_by VARCHAR,
     inherited_cost_usd DOUBLE,
+    has_closing_test BOOLEAN,
+    shows_blind BOOLEAN,
     settings VARCHAR
 );
 
@@ -77,6 +79,7 @@ CREATE TABLE landed.episodes (
     errors VARCHAR[],
     unmetered BOOLEAN,
     saw_inventory BOOLEAN,
+    blind BOOLEAN,
     model_calls BIGINT,
     truncated_replies BIGINT,
     invalid_submissions BIGINT,
@@ -309,17 +312,35 @@ CREATE TABLE landed.comparisons (
     time_ratio DOUBLE,
     time_ratio_interval DOUBLE[],
     improved STRUCT(
-        item_id VARCHAR, name VARCHAR, text VARCHAR, a DOUBLE, b DOUBLE, a_answer VARCHAR, b_answer VARCHAR
+        item_id VARCHAR, name VARCHAR, text VARCHAR, a DOUBLE, b DOUBLE, a_answer VARCHAR, b_answer VARCHAR,
+        blind BOOLEAN
     )[],
     regressed STRUCT(
-        item_id VARCHAR, name VARCHAR, text VARCHAR, a DOUBLE, b DOUBLE, a_answer VARCHAR, b_answer VARCHAR
+        item_id VARCHAR, name VARCHAR, text VARCHAR, a DOUBLE, b DOUBLE, a_answer VARCHAR, b_answer VARCHAR,
+        blind BOOLEAN
     )[],
     nothing_scored BOOLEAN,
     a_failures BIGINT,
     b_failures BIGINT,
     a_error VARCHAR,
     b_error VARCHAR,
-    hosts_note VARCHAR
+    hosts_note VARCHAR,
+    confidence DOUBLE,
+    candidates BIGINT,
+    dropped BOOLEAN,
+    "leading" BOOLEAN,
+    a_episodes BIGINT,
+    b_episodes BIGINT,
+    a_seconds DOUBLE,
+    b_seconds DOUBLE,
+    a_stored_replies BIGINT,
+    b_stored_replies BIGINT,
+    seen_cases BIGINT,
+    seen_wrong BIGINT,
+    seen_fixed BIGINT,
+    seen_in_test BIGINT,
+    method_verdict VARCHAR,
+    method_interval DOUBLE[]
 );
 
 -- One row a rule of a compliance audit.

@@ -29,6 +29,7 @@ from plasticity.engines.pools import FiniteEnvironment
 from plasticity.util.files import digest
 from plasticity.util.spreadsheet import column_name
 
+LEAST_FOR_BLIND_CASES = 100
 INSTRUCTIONS = """\
 # Cases
 
@@ -415,6 +416,14 @@ class Cases(FiniteEnvironment):
             answer_form.is_named_by("\n".join([prompt, *given]), self.loaded)
             for prompt in self._prompts.baselines
         )
+
+    def has_blind_cases(self) -> bool:
+        return len(self.loaded.cases) >= LEAST_FOR_BLIND_CASES
+
+    def is_blind(self, item: Item) -> bool:
+        # A group's cases are alike, so they are all blind or all open.
+        key = self.loaded.keys.get(item.id) or self.identity(item)
+        return self.has_blind_cases() and digest([], f"blind/{key}")[0] < "8"
 
     def identity(self, item: Item) -> str:
         # Row numbers and ids change when a file is sorted or grows, and a case's text does not.

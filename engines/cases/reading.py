@@ -6,7 +6,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -86,6 +86,11 @@ class Loaded:
     notes: list[str]
     # It is empty unless answers have several fields.
     fields: fields.Known
+
+    @cached_property
+    def keys(self) -> dict[str, str]:
+        """Map each unit to a text that stays the same when the file is sorted or grows."""
+        return {case.unit: case.key for case in self.cases}
 
 
 def load(source: Source) -> Loaded:

@@ -44,21 +44,17 @@ def advise(
     costs: Mapping[int, float],
     goal: Goal,
     planned: int,
-    gain: Interval | None = None,
     test_usd: float = 0,
 ) -> Advice:
     """Say whether to go on, from each completed checkpoint's scores and the bill up to it.
 
-    `planned` is the last checkpoint's number. `gain` is the verdict's interval, which is quoted
-    whenever the advice rests on that same gain. `test_usd` is the cost of a test that would have
-    to be repeated after any more rounds.
+    `planned` is the last checkpoint's number. `test_usd` is the cost of a test that would have to
+    be repeated after any more rounds.
     """
     last, least = max(costs), goal.least_points_per_dollar or 0
     # Each look, and each reason to stop, gets only its share of the false alarms.
     strict = TAIL / (max(planned, last) + 1) / (2 if goal.target else 1)
     now, short = scores_at(plays, last), ""
-    if gain and gain[1] < 0:
-        return Advice("stop", "It scores lower than it did at checkpoint 0.")
     if goal.target:
         if (lowest := level_bounds(now, strict)[0]) >= goal.target:
             return Advice(
@@ -80,7 +76,7 @@ def advise(
         worth += f" Another round would cost about {dollars(another)}, with its measuring."
     if (highest := gain_bounds(before, now, strict)[1]) < needed:
         return Advice("stop", f"{span} at most {highest:.1f} points.{worth}")
-    low, high = gain if gain and since == min(costs) else gain_bounds(before, now, TAIL)
+    low, high = gain_bounds(before, now, TAIL)
     if low > needed and not short:
         unmet = f" Your target of {goal.target:g} is not met yet." if goal.target else ""
         return Advice("continue", f"{span} at least {figure(low)} points.{worth}{unmet}")

@@ -27,6 +27,11 @@ class Curve:
     def rates(self) -> Floats:
         return self.wins / self.games
 
+    def usual_variance(self) -> float:
+        """Return the variance of an unbounded score. One imaginary game keeps it above zero."""
+        assert self.variances is not None
+        return float(np.average(self.variances, weights=self.games) + 0.5 / self.games.sum())
+
 
 def floats(values: Sequence[float] | Floats) -> Floats:
     return np.asarray(values, dtype=np.float64)

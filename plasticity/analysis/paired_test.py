@@ -6,23 +6,19 @@ docs/reference/statistics.md, and benchmarks/verdict.py measures how often it is
 
 import itertools
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache
 
 import numpy as np
 from scipy import special
 
-from plasticity.analysis.curve import Floats, floats
+from plasticity.analysis import boundary
+from plasticity.analysis.curve import Floats
 from plasticity.analysis.paired import TAIL, Estimate
 
-# The shares of the most pairs after which the data are looked at.
-LOOKS = (1 / 8, 1 / 4, 3 / 8, 1 / 2, 3 / 4, 1)
-# Half the interval's width at each look, in standard errors. This is a Wang-Tsiatis boundary, which
-# chance crosses at some look 4.5% of the time on each side.
-BOUNDARY = (3.20, 2.69, 2.43, 2.26, 2.04, 1.90)
-# The same for a test that looks only once.
-ONE_LOOK = 1.695
+# Small samples cross a boundary a little too often, so only this much of the chance is spent.
+SPENT = 0.9
 POWER = 0.8
 
 
@@ -42,20 +38,43 @@ class Design:
     max_pairs: int
     # A difference smaller than this does not matter.
     margin: float
-    # The test does not stop early while its interval is wider than this.
-    widest: float
+    # If it is set, the test does not stop early while its interval is wider than this.
+    widest: float | None = None
     is_sequential: bool = True
+    confidence: float = 90
+    # They share the chance that a useless one is called better.
+    candidates: int = 1
+    # The share of the pairs that is played before the first look.
+    earliest: float = 0
+
+    @property
+    def tail(self) -> float:
+        """The chance of a false verdict in each direction."""
+        return (100 - self.confidence) / 200
 
     def looks(self) -> dict[int, float]:
-        """Return the boundary at each number of pairs after which the data are looked at."""
+        """Return the numbers of pairs after which the data are looked at, with their shares."""
+        shares = [s for s in boundary.LOOKS if s >= self.earliest] if self.is_sequential else [1]
+        return {min(max(round(s * self.max_pairs), 2), self.max_pairs): s for s in shares}
+
+    def boundary(self, share: float) -> float:
+        """Return half the interval's width, in standard errors, after that share of the pairs."""
+        # Šidák's correction holds however alike the candidates are.
+        chance = 1 - (1 - SPENT * self.tail) ** (1 / self.candidates)
         if not self.is_sequential:
-            return {self.max_pairs: ONE_LOOK}
-        sizes = (min(max(round(share * self.max_pairs), 2), self.max_pairs) for share in LOOKS)
-        return dict(zip(sizes, BOUNDARY, strict=True))
+            return float(-special.ndtri(chance))
+        return boundary.at(boundary.height_for(chance), share)
+
+    def adjusted(self, p_value: float, share: float = 1) -> float:
+        """Return how often luck would do as well, at some look and with some candidate."""
+        if self.is_sequential:
+            p_value = boundary.chance_of(-special.ndtri(p_value) * share**0.25)
+        return min(float(1 - (1 - p_value) ** self.candidates) / SPENT, 0.5)
 
 
-GAMES = Design(max_pairs=128, margin=0.15, widest=0.40)
-CASES = Design(max_pairs=300, margin=0.05, widest=0.15)
+GAMES = Design(max_pairs=128, margin=0.15)
+CASES = Design(max_pairs=300, margin=0.05)
+ONE_LOOK = Design(max_pairs=1, margin=0, is_sequential=False)
 # The share of items on which two equally good variants differ by chance, in the simulations.
 GAME_NOISE, CASE_NOISE = 0.4, 0.13
 
@@ -70,25 +89,17 @@ class Look:
     estimate: Estimate
     verdict: PairedVerdict
     is_last: bool
+    # The standard error of the difference.
+    error: float
 
 
 def look(design: Design, a: Floats, b: Floats) -> Look:
     """Judge the first pairs. Their number must be one of the design's looks."""
-    estimate = difference(a, b, design.looks()[len(a)])
-    if design.is_sequential:
-        estimate = replace(
-            estimate, p_value=p_value_over_looks(estimate.p_value, len(a) / design.max_pairs)
-        )
+    estimate = difference(a, b, design, design.looks()[len(a)])
     verdict = verdict_of(estimate, design.margin)
-    is_clear = (
-        verdict is not PairedVerdict.UNDECIDED and estimate.high - estimate.low <= design.widest
-    )
-    return Look(estimate, verdict, is_clear or len(a) == design.max_pairs)
-
-
-def tail_after(pairs: int, max_pairs: int) -> float:
-    """Return the chance that the boundary allows on each side, after that many pairs."""
-    return float(special.ndtr(-BOUNDARY[-1] * (max_pairs / pairs) ** 0.25))
+    is_narrow = design.widest is None or estimate.high - estimate.low <= design.widest
+    is_last = (verdict is not PairedVerdict.UNDECIDED and is_narrow) or len(a) == design.max_pairs
+    return Look(estimate, verdict, is_last, centre_and_error(filled_gaps(a, b)[1])[1])
 
 
 def verdict_of(estimate: Estimate, margin: float) -> PairedVerdict:
@@ -100,11 +111,11 @@ def verdict_of(estimate: Estimate, margin: float) -> PairedVerdict:
     return PairedVerdict.EQUIVALENT if is_small else PairedVerdict.UNDECIDED
 
 
-def difference(a: Floats, b: Floats, boundary: float = ONE_LOOK) -> Estimate:
+def difference(a: Floats, b: Floats, design: Design = ONE_LOOK, share: float = 1) -> Estimate:
     """Estimate B minus A. At each end of the interval, every fault counts against that end."""
     pessimistic, optimistic = filled_gaps(a, b)
     (low, low_error), (high, high_error) = map(centre_and_error, (pessimistic, optimistic))
-    reach = float(special.stdtrit(len(a), special.ndtr(boundary)))
+    reach = float(special.stdtrit(len(a), special.ndtr(design.boundary(share))))
     p_value = min(special.stdtr(len(a), [-low / low_error, high / high_error]))
     value = observed_mean(b - a)
     bound = max(1, float(np.abs([pessimistic, optimistic]).max()))
@@ -112,8 +123,7 @@ def difference(a: Floats, b: Floats, boundary: float = ONE_LOOK) -> Estimate:
         value,
         min(max(low - reach * low_error, -bound), value),
         max(min(high + reach * high_error, bound), value),
-        # The test spends 4.5% on each side, and is reported as a test at 5%.
-        min(float(p_value) * TAIL / float(special.ndtr(-ONE_LOOK)), 0.5),
+        design.adjusted(float(p_value), share),
     )
 
 
@@ -140,34 +150,17 @@ def centre_and_error(gaps: Floats) -> tuple[float, float]:
     return centre, math.sqrt(((float(gaps @ gaps) + 1) / count - centre**2) / (count - 1))
 
 
-def p_value_over_looks(p_value: float, share: float) -> float:
-    """Return how often chance would cross, at some look, a boundary through this result."""
-    height = -special.ndtri(p_value * special.ndtr(-ONE_LOOK) / TAIL) * share**0.25
-    peaks = chance_peaks()
-    crossing, at_boundary = (len(peaks) - np.searchsorted(peaks, [height, BOUNDARY[-1]])).tolist()
-    return min(TAIL * max(float(crossing), 1) / float(at_boundary), 0.5)
-
-
-@cache
-def chance_peaks() -> Floats:
-    """Simulate tests with no true difference, and sort the highest boundary that each reaches."""
-    shares = np.array(LOOKS)
-    steps = np.random.default_rng(0).normal(size=(50_000, len(LOOKS)))
-    paths = np.cumsum(steps * np.sqrt(np.diff(shares, prepend=0)), axis=1)
-    return floats(np.sort((paths / shares**0.25).max(axis=1)))
-
-
 @cache
 def least_pairs() -> int:
     """Return the fewest pairs that can give a verdict, even if B wins every one."""
     counts = itertools.count(2)
-    return next(n for n in counts if difference(np.zeros(n), np.ones(n), BOUNDARY[-1]).low > 0)
+    return next(n for n in counts if difference(np.zeros(n), np.ones(n), CASES).low > 0)
 
 
 def detectable(design: Design, noise: float) -> float | None:
     """Return the smallest true difference that is found four times in five, if there is one."""
-    pairs, boundary = design.max_pairs, design.looks()[design.max_pairs]
-    reach = special.stdtrit(pairs, special.ndtr(boundary)) + special.ndtri(POWER)
+    pairs = design.max_pairs
+    reach = special.stdtrit(pairs, special.ndtr(design.boundary(1))) + special.ndtri(POWER)
     gains = np.arange(1, 101) / 100
     # Items that change by chance go on doing so, beside those that the gain changes.
     variance = gains + noise * (1 - gains) ** 2 * np.exp(-3 * gains) - gains**2

@@ -30,7 +30,7 @@ def payback(
 def cheapest_of_the_best(
     scores: Mapping[int, Scores], costs: Mapping[int, float], best: int
 ) -> int:
-    """Return the cheapest checkpoint to run, of those that `best` does not reliably beat."""
+    """Return the cheapest version to run, of those that `best` does not reliably beat."""
 
     def is_as_good(checkpoint: int) -> bool:
         shared = sorted(scores[checkpoint].keys() & scores[best])

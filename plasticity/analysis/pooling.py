@@ -14,6 +14,9 @@ from plasticity.analysis.paired import TAIL, Estimate
 # A lineage's value is the sum of its means in the blocks. So a gain on repeated items is one block
 # of differences, and a gain on new items is a block of later scores and one of negated first ones.
 Blocks = Sequence[Floats]
+# The lineages' test chose when to stop, so the method's interval spends only this share of its
+# tail.
+AFTER_STOPPING = 0.8
 
 
 def pooled(first: Blocks, second: Blocks = (), tail: float = TAIL) -> Estimate | None:
@@ -52,25 +55,33 @@ def score_difference(first: Floats, second: Floats, tail: float = TAIL) -> Estim
     return Estimate(found.value, max(found.low, -scale), min(found.high, scale), found.p_value)
 
 
-def pooled_gain(start: Floats, ends: Floats) -> Estimate:
+def pooled_gain(start: Floats, ends: Floats, design: paired_test.Design) -> Estimate:
     """Pool lineages that share their start. A fault, which is NaN, counts against each end."""
-    low, high = (pooled([gaps]) for gaps in paired_test.filled_gaps(start, ends))
+    tail = design.tail * AFTER_STOPPING / design.candidates
+    low, high = (pooled([gaps], tail=tail) for gaps in paired_test.filled_gaps(start, ends))
     assert low and high
     p_value = max(low.p_value, high.p_value) if low.value * high.value > 0 else 0.5
     return Estimate(paired_test.observed_mean(ends - start), low.low, high.high, p_value)
 
 
-def pooled_totals(gains: Sequence[Estimate]) -> Estimate:
-    """Pool lineages of which only the gains and their 90% intervals are known."""
+def pooled_totals(gains: Sequence[Estimate], tail: float = TAIL) -> tuple[Estimate, Estimate]:
+    """Pool lineages of which only the gains and their intervals are known.
+
+    Return the mean gain of these lineages, and then that of the method, whose lineages vary.
+    """
     values, count = floats([gain.value for gain in gains]), len(gains)
-    errors = floats([gain.high - gain.low for gain in gains]) / 2 / special.ndtri(1 - TAIL)
+    errors = floats([gain.high - gain.low for gain in gains]) / 2 / special.ndtri(1 - tail)
     between, within = float(values.var(ddof=1)) / count, float(errors @ errors) / count**2
+    value = float(values.mean())
+
+    def estimate(variance: float, freedom: float) -> Estimate:
+        error = math.sqrt(max(variance, 1e-12))
+        reach = float(special.stdtrit(freedom, 1 - tail)) * error
+        p_value = float(special.stdtr(freedom, -abs(value) / error))
+        return Estimate(value, value - reach, value + reach, p_value)
+
     freedom = (count - 1) * (1 + within / max(between, 1e-9)) ** 2
-    value, error = float(values.mean()), math.sqrt(between + within)
-    reach = float(special.stdtrit(freedom, 1 - TAIL)) * error
-    return Estimate(
-        value, value - reach, value + reach, float(special.stdtr(freedom, -abs(value) / error))
-    )
+    return estimate(within, math.inf), estimate(between + within, freedom)
 
 
 def lineages_needed(gap: float, spread: float, item_variance: float, items: int) -> int | None:

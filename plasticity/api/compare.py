@@ -1,28 +1,33 @@
 """Test whether variant B is better than variant A."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
+from pydantic import PrivateAttr
+
 from plasticity import inventory
 from plasticity.analysis import paired_test
 from plasticity.api.observer import SILENT, Observer
 from plasticity.api.session import prompt_notices, saved_notice, spending
+from plasticity.comparing import items
 from plasticity.config.model import NO_MODEL
 from plasticity.config.settings import GIT
 from plasticity.config.source import StudySource, load_study
 from plasticity.core.errors import BadInput
-from plasticity.experiments import two_variants, unseen_items
+from plasticity.core.records import Record
+from plasticity.experiments import variants
 from plasticity.experiments.plan import guessed_episode_usd
-from plasticity.experiments.two_variants import Comparing
+from plasticity.experiments.variants import Comparing
 from plasticity.flows import server
 from plasticity.play.player import Player
 from plasticity.report import display
-from plasticity.report.text import compare_wording, reply_wording, wording
-from plasticity.results.case_results import SideAnswers
+from plasticity.report.text import compare_wording, race_wording, reply_wording, wording
+from plasticity.report.text.wording import Table
+from plasticity.results.case_results import Answers, SideAnswers
 from plasticity.results.study import read_results
 from plasticity.runtime.context import Runtime, open_runtime
 from plasticity.runtime.executor import InlineExecutor
@@ -39,15 +44,40 @@ from plasticity.util.formatting import counted, dollars
 @dataclass(frozen=True)
 class CompareRequest:
     a: str
-    b: str
+    # The candidates. With `across` there may be none.
+    b: Sequence[str]
     margin_points: float | None = None
     max_pairs: int | None = None
+    across: Sequence[str] = ()
+    confidence: float | None = None
+    fresh: bool = False
+    show_blind: bool = False
+
+    @property
+    def compared(self) -> Compared:
+        first, *more = self.b or [""]
+        return Compared(
+            a=self.a, b=first, more=more, across=list(self.across), margin_points=self.margin_points
+        )
+
+    @property
+    def settings(self) -> dict[str, object]:
+        """The keys of the study file that the request replaces."""
+        given = {"max_pairs": self.max_pairs, "confidence": self.confidence}
+        return {k: v for k, v in given.items() if v} | ({"reuse_hours": 0} if self.fresh else {})
 
     def __post_init__(self) -> None:
         if self.margin_points is not None and not 0 <= self.margin_points <= 100:
             raise BadInput("The margin must be a number of points from 0 to 100.")
         if self.max_pairs is not None and not 1 <= self.max_pairs <= 10_000:
             raise BadInput("max_pairs must be a number of items from 1 to 10,000.")
+        if self.confidence is not None and not 80 <= self.confidence <= 99:
+            raise BadInput("The confidence must be a percentage from 80 to 99.")
+        if not (self.a and all(self.b)) or len(self.compared.entries()) < 2:
+            raise BadInput("Name a baseline, and at least one version to test against it.")
+        for names in (self.b, self.across):
+            if twice := [name for name in names if names.count(name) > 1]:
+                raise BadInput(f"{twice[0]} is named twice.")
 
 
 @dataclass(frozen=True)
@@ -60,9 +90,29 @@ class CompareEstimate:
     margin_points: float
 
 
-class CompareResult(PairedResult):
-    """The result of `plasticity.compare`. It has the fields of `compare --json` as attributes."""
+class Candidate(Record):
+    name: str
+    verdict: str
+    difference_points: float | None
+    interval: tuple[float, float] | None
+    pairs: int
+    score: float | None
+    dropped: bool
+    usd_per_1000: float | None
+    seconds_each: float | None
+    labels_that_fell: list[str]
 
+
+class CompareResult(PairedResult):
+    """The result of `plasticity.compare`. It has the fields of `compare --json` as attributes.
+
+    With several candidates, B is the leading one.
+    """
+
+    best: str | None
+    variants: list[Candidate]
+    recommendation: str
+    stored_replies: int
     # None if the user's own agent played, and none of its cost is known.
     billed_usd: float | None
     unmetered_episodes: int
@@ -75,6 +125,8 @@ class CompareResult(PairedResult):
     possibly_billed_usd: float
     # If nothing was played because the folder held the result: when it was made, in ISO 8601.
     saved_at: str | None
+    _tests: list[PairedResult] = PrivateAttr([])
+    _answers: dict[str, Answers] = PrivateAttr({})
 
     def opening_lines(self) -> list[str]:
         saved = [saved_notice(self.saved_at)] if self.saved_at else []
@@ -88,6 +140,13 @@ class CompareResult(PairedResult):
         bill = wording.billed(self.billed_usd or 0, self.simulated, self.unmetered_episodes)
         bill += wording.possibly_billed(self.possibly_billed_usd, self.simulated)
         remarks = [*reply_wording.not_bare(self._sides()), *self.warnings]
+        if self.stored_replies:
+            remarks.append(
+                f"{self.stored_replies:,} of the replies were stored ones, which cost nothing. To"
+                " ask for all replies anew, pass --fresh."
+            )
+        if len(self._tests) > 1:
+            remarks += [*race_wording.remarks(self._tests), self.recommendation]
         if self.nothing_scored:
             remarks.append(reply_wording.what_to_check(self, "case" if self.answers else "item"))
         return [*remarks, f"Played by {names or 'your agent'}. {bill}."]
@@ -97,13 +156,18 @@ class CompareResult(PairedResult):
         headline = compare_wording.headline(self)
         return [*self.opening_lines(), headline, *remarks, *self.closing_lines()]
 
+    def tables(self) -> list[Table]:
+        if len(self._tests) > 1:
+            return [race_wording.table(self._tests, self._answers)]
+        return list(compare_wording.tables(self))
+
     def __str__(self) -> str:
         return printable("\n".join(self.lines()))
 
     __repr__ = __str__
 
     def _repr_html_(self) -> str:
-        return display.html(self.lines(), list(compare_wording.tables(self)))
+        return display.html(self.lines(), self.tables())
 
 
 def estimate(
@@ -137,31 +201,53 @@ def compare(
     with opened(source, out, request, options) as (runtime, sides):
         if start_files.has_changed(runtime.study, runtime.folder):
             raise BadInput(
-                f"A or B has been edited since {out} was started. Pass a new folder as --out.",
+                f"A variant has been edited since {out} was started. Pass a new folder as --out.",
                 "files_changed",
             )
         # With no server of the user's and no cluster, it leaves nothing running.
         is_wanted = options.use_prefect and (options.from_python or bool(server.users_own()))
         options = replace(options, compares=True, use_prefect=is_wanted or bool(runtime.study.dask))
         with spending(runtime, "compare", options, observer) as player:
-            player.executor.section("compare", "compare A and B", partial(sides.run, player))
-        [result] = comparisons.read_all(runtime.folder, "compare")
-        a, b = (each.model.name for each in runtime.study.conditions.values())
+            player.executor.section("compare", "compare", partial(sides.run, player))
+        tests = [
+            comparisons.read(runtime.folder, s.run_id, "compare_a_b") for s in sides.starts[1:]
+        ]
     with reading(out) as db:
         found = read_results(db)
-    return CompareResult(
-        **vars(result),
+    finished, study = list(filter(None, tests)), runtime.study
+    top = race_wording.leader(finished)
+    answers = found.compared_answers.get(top.run_id)
+    result = CompareResult(
+        **vars(top),
+        best=top.b if top.verdict == "better" else None,
+        variants=[candidate(test, found.compared_answers.get(test.run_id)) for test in finished],
+        recommendation=race_wording.recommendation(finished),
+        stored_replies=race_wording.stored_replies(finished),
         billed_usd=found.money.known_usd,
         unmetered_episodes=found.money.unmetered_episodes,
-        simulated=runtime.study.simulated,
-        models=(a, b),
+        simulated=study.simulated,
+        models=(study.conditions["A"].model.name, study.condition_of(top.run_id).model.name),
         possibly_billed_usd=found.money.possibly_billed_usd,
         saved_at=runtime.saved_at(),
-        answers=[side for each in found.compared_answers.values() for side in each.sides],
+        answers=answers.sides if answers else [],
         warnings=[
             f"Warning: {text}"
             for text in (*wording.ignored_inventories(found), *wording.changed_tests(found))
         ],
+    )
+    result._tests, result._answers = finished, found.compared_answers
+    return result
+
+
+def candidate(test: PairedResult, answers: Answers | None) -> Candidate:
+    count, usd = test.b_episodes, test.b_cost_usd
+    return Candidate(
+        **test.model_dump(include={"verdict", "difference_points", "interval", "pairs", "dropped"}),
+        name=test.b,
+        score=test.b_score,
+        usd_per_1000=1000 * usd / count if count and usd is not None else None,
+        seconds_each=test.b_seconds / count if count else None,
+        labels_that_fell=race_wording.fallen_labels(answers),
     )
 
 
@@ -169,11 +255,12 @@ def compare(
 def opened(
     source: Path | StudySource, out: Path, request: CompareRequest, options: RunOptions
 ) -> Iterator[tuple[Runtime, Comparing]]:
-    study = two_variants.study_for(
-        load_study(source, frozen_settings(out)), request.a, request.b, request.max_pairs
+    compared, options = (
+        request.compared,
+        replace(options, compares=True, show_blind=request.show_blind),
     )
-    compared = Compared(a=request.a, b=request.b, margin_points=request.margin_points)
-    with open_runtime(out, study, replace(options, compares=True), compared) as runtime:
+    study = variants.study_for(load_study(source, frozen_settings(out)), compared, request.settings)
+    with open_runtime(out, study, options, compared) as runtime:
         yield runtime, Comparing(Player(runtime, InlineExecutor(runtime)), compared)
 
 
@@ -183,28 +270,33 @@ def announce(runtime: Runtime, sides: Comparing, observer: Observer) -> CompareE
         observer.notify(f"Warning: {warning}")
     for notice in prompt_notices(study):
         observer.notify(notice)
-    usd = 0.0
-    for side, name, start in zip(
-        study.conditions, (sides.compared.a, sides.compared.b), sides.starts, strict=True
-    ):
+    usd, (episodes, _) = 0.0, items.episodes_for(study, sides.splits, design.max_pairs)
+    for side, name, start in zip(study.conditions, sides.names, sides.starts, strict=True):
         held = inventory.plain_files(runtime.folder.inventory(start))
         condition = study.conditions[side]
         player = "your agent" if condition.harness.is_trusted else condition.model.name
-        observer.notify(f"{side} is {name}: {counted(len(held), 'file')}, played by {player}.")
+        label = side if len(sides.names) == 2 else "The baseline" if side == "A" else "A candidate"
+        observer.notify(f"{label} is {name}: {counted(len(held), 'file')}, played by {player}.")
         size = sum(len(text) for text in inventory.texts(runtime.folder.inventory(start)).values())
-        usd += design.max_pairs * guessed_episode_usd(study, side, runtime.manifest.tariffs, size)
-    if any(name == f"{GIT}HEAD" for name in (sides.compared.a, sides.compared.b)):
+        usd += episodes * guessed_episode_usd(study, side, runtime.manifest.tariffs, size)
+    if f"{GIT}HEAD" in sides.names:
         observer.notify(
             "git:HEAD is the last commit. To test edits that are not committed, name the file."
         )
-    if sides.is_identical:
+    if not sides.candidates:
         observer.notify("They are identical, so the comparison costs nothing.")
         return CompareEstimate(True, 0, 0, None, 100 * design.margin)
     if sides.left_out:
         observer.notify(
             f"{counted(sides.left_out, 'item')} that a variant was trained on will be left out."
         )
-    gap = paired_test.detectable(design, unseen_items.noise_of(study.environment))
+    if sides.left_out_as_seen:
+        observer.notify(
+            f"You have seen {counted(sides.left_out_as_seen, 'item')} in earlier reports. They will"
+            " be reported apart, and left out of the verdict."
+        )
+    is_testable = design.max_pairs >= paired_test.least_pairs()
+    gap = paired_test.detectable(design, items.noise_of(study.environment)) if is_testable else None
     price = (
         f"That may cost about {dollars(usd, study.simulated)}. This is a guess for a typical"
         " real model, and may be three times too high or too low."
@@ -215,8 +307,10 @@ def announce(runtime: Runtime, sides: Comparing, observer: Observer) -> CompareE
         else "That is free."
     )
     observer.notify(
-        f"Both play the same {counted(design.max_pairs, 'item')}, which makes"
-        f" {2 * design.max_pairs:,} episodes, or fewer if the answer is clear sooner. {price}"
+        f"{'Both' if len(sides.names) == 2 else 'All'} play the same"
+        f" {counted(design.max_pairs, 'item')}, which makes"
+        f" {(len(sides.candidates) + 1) * episodes:,} episodes, or fewer if the answer is clear"
+        f" sooner. {price}"
     )
     observer.notify(
         f"The test can reliably detect a difference of about {100 * gap:.0f} points or more (80%"

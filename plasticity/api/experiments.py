@@ -121,7 +121,9 @@ def final(
         attempt = final_test.begin(idle, chosen, again)
         if best.instead_of and number is None and attempt.chosen == best.checkpoint:
             observer.notify(case_wording.cheaper_choice(*best.instead_of))
-        most = counted(final_test.planned_design(runtime.study).max_pairs, "unseen item")
+        refs, are_new = final_test.items_for(idle, attempt)
+        most = counted(len(refs), "unseen item" if are_new else "item")
+        most += "" if are_new else ", some of which an earlier test has played"
         observer.notify(
             f"Testing checkpoint {attempt.checkpoint} of {attempt.run_id} on up to {most}."
         )

@@ -3,11 +3,12 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from plasticity.analysis.curve import Curve
+from plasticity.analysis import windows
 from plasticity.analysis.curve_file import GivenCurve, parse, read_curves
-from plasticity.analysis.pooling import pooled_totals
-from plasticity.analysis.verdict import Result, Verdict, gain, judge
-from plasticity.results.conditions import PooledVerdict, pooled_verdict, total_of
+from plasticity.analysis.verdict import Result, Verdict, judge
+from plasticity.analysis.windows import USUAL, Chosen
+from plasticity.core.errors import BadInput
+from plasticity.results.conditions import PooledVerdict, pooled_verdict
 from plasticity.util.grouping import grouped
 from plasticity.util.spreadsheet import Table
 
@@ -22,13 +23,16 @@ class FittedRun(Result):
     has_costs: bool = True
 
 
-def fit(source: Path | Table, bootstrap: bool = False) -> list[FittedRun]:
+def fit(source: Path | Table, bootstrap: bool = False, chosen: Chosen = USUAL) -> list[FittedRun]:
     runs = []
     for run_id, given in (
         read_curves(source) if isinstance(source, Path) else parse(source)
     ).items():
-        result = judge(run_id, given.curve, bootstrap=bootstrap)
-        only_forfeits = result.verdict is Verdict.LEARNED and not plays_better(given)
+        try:
+            result = judge(run_id, given.curve, bootstrap=bootstrap, chosen=chosen)
+        except BadInput as error:
+            raise BadInput(f"{run_id}: {error}") from None
+        only_forfeits = result.verdict is Verdict.LEARNED and not plays_better(given, result)
         runs.append(
             FittedRun(
                 **vars(result),
@@ -39,31 +43,24 @@ def fit(source: Path | Table, bootstrap: bool = False) -> list[FittedRun]:
         )
     conditions = grouped((run for run in runs if run.gain_interval), lambda run: run.condition)
     verdicts = {
-        name: pooled_verdict("", name, len(members), pooled_totals(list(map(total_of, members))))
+        name: pooled_verdict("", name, list(members))
         for name, members in conditions.items()
         if name and len(members) > 1
     }
     return [replace(run, pooled=verdicts.get(run.condition or "")) for run in runs]
 
 
-def plays_better(given: GivenCurve) -> bool:
-    """Return False if the games that were finished show no gain."""
-    if given.forfeits is None or not given.forfeits.any():
+def plays_better(given: GivenCurve, result: Result) -> bool:
+    """Return False if the games that were finished show no gain between the same windows."""
+    if given.forfeits is None or not given.forfeits.any() or not result.windows:
         return True
-    curve, finished = given.curve, given.curve.games - given.forfeits
-    kept = finished > 0
-    if kept.sum() < 2:
-        return False
-    variances = None if curve.variances is None else curve.variances[kept]
-    return (
-        gain(
-            Curve(
-                curve.checkpoints[kept],
-                curve.costs[kept],
-                curve.wins[kept],
-                finished[kept],
-                variances,
-            )
-        ).low
-        > 0
-    )
+    curve, spans = given.curve, (result.windows.early, result.windows.late)
+    finished = replace(curve, games=curve.games - given.forfeits)
+    for first, last in spans:
+        if not finished.games[(first <= curve.checkpoints) & (curve.checkpoints <= last)].sum():
+            return False
+    return windows.compared(finished, chosen=Chosen(*spans)).gain_interval[0] > 0
+
+
+def windows_from(early: str | int | None, late: str | int | None) -> Chosen:
+    return Chosen(windows.span(early, "--early"), windows.span(late, "--late"))

@@ -75,21 +75,29 @@ def load(folders: AnyPath | Sequence[AnyPath]) -> StudyResult:
 def compare(
     study: StudyLike,
     a: AnyPath,
-    b: AnyPath,
+    b: AnyPath | Sequence[AnyPath],
     out: AnyPath,
     *,
     agent: Agent | None = None,
     margin: float | None = None,
     max_pairs: int | None = None,
+    across: Sequence[str] = (),
+    confidence: float | None = None,
+    fresh: bool = False,
+    show_blind: bool = False,
     prefect: bool | None = None,
     progress: bool = True,
     no_sandbox: bool = False,
 ) -> comparing.CompareResult:
-    """Test whether variant B is better than variant A, on the same items.
+    """Test whether variant B is better than variant A, on the same items. `b` may be a list.
 
     Example: `plasticity.compare("examples/helpdesk/study.toml", "none", "main", "ab").verdict`
     """
-    request = comparing.CompareRequest(os.fspath(a), os.fspath(b), margin, max_pairs)
+    candidates = [os.fspath(each) for each in ([b] if isinstance(b, str | os.PathLike) else b)]
+    conditions = across.split(",") if isinstance(across, str) else list(across)
+    request = comparing.CompareRequest(
+        os.fspath(a), candidates, margin, max_pairs, conditions, confidence, fresh, show_blind
+    )
     with tidying_up():
         options = RunOptions(no_sandbox, use_prefect=uses_prefect(prefect), from_python=True)
         observer = PRINTING if progress else SILENT
@@ -110,15 +118,19 @@ def plan(
     return planning.plan(source_of(study, agent, learner), Path(pilot) if pilot else None)
 
 
-def fit(curves: Any) -> polars.DataFrame:
+def fit(
+    curves: Any, *, early: str | int | None = None, late: str | int | None = None
+) -> polars.DataFrame:
     """Give a verdict on learning curves from any source, and return one row for each run.
 
     `curves` is a Polars or pandas frame, or the path of a file. It needs the columns run_id,
-    checkpoint, wins and games, and may have learning_cost_usd and condition.
+    checkpoint, wins and games, and may have learning_cost_usd and condition. `early` and `late`
+    choose the checkpoints that are compared, as in "0-2".
 
     Example: `plasticity.fit(plasticity.query("results/helpdesk", "FROM curves"))`
     """
-    runs = fitting.fit(Path(curves) if isinstance(curves, str | os.PathLike) else table_of(curves))
+    source = Path(curves) if isinstance(curves, str | os.PathLike) else table_of(curves)
+    runs = fitting.fit(source, chosen=fitting.windows_from(early, late))
     return polars.DataFrame(
         [
             {"run_id": each.run_id, "condition": each.condition}
@@ -128,6 +140,7 @@ def fit(curves: Any) -> polars.DataFrame:
                 key: getattr(each, key)
                 for key in ("points_per_dollar", "average_plasticity", "p_sat")
             }
+            | {key: each.windows and list(getattr(each.windows, key)) for key in ("early", "late")}
             for each in runs
         ],
         infer_schema_length=None,

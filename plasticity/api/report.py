@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from plasticity.api.fit import windows_from
 from plasticity.api.observer import SILENT, Observer
 from plasticity.report import page, review
 from plasticity.report.summary import Summary
@@ -24,6 +25,9 @@ class ReportRequest:
     verdicts: Path | None = None
     figures: Path | None = None
     baseline: str | None = None
+    # The windows of each curve that are compared.
+    early: str | None = None
+    late: str | None = None
 
 
 @dataclass(frozen=True)
@@ -43,7 +47,7 @@ def report(
     folders: list[Path], request: ReportRequest = PLAIN, observer: Observer = SILENT
 ) -> Report:
     with reading_all(folders) as db, saying_if_slow("Working out the verdicts."):
-        results = read_results(db, bootstrap=True)
+        results = read_results(db, True, windows_from(request.early, request.late))
         tables = main_tables(results, request.baseline)
         agreement = review.agreement(db, request.verdicts) if request.verdicts else None
         notes = [agreement.text()] if agreement else []

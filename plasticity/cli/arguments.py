@@ -45,3 +45,14 @@ OneRun = Annotated[
         ),
     ),
 ]
+Early = Annotated[
+    str | None,
+    typer.Option(metavar="N[-M]", help="A curve's early checkpoints. Default: the first."),
+]
+Late = Annotated[
+    str | None,
+    typer.Option(
+        metavar="N[-M]",
+        help="The late checkpoints that are compared with those. Default: the last third.",
+    ),
+]

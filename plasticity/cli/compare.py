@@ -29,10 +29,36 @@ class FailOn(StrEnum):
 def compare(
     study: StudyFile,
     a: Annotated[str, typer.Argument(metavar="A", help=f"The baseline. It can be {FORMS}.")],
-    b: Annotated[
-        str, typer.Argument(metavar="B", help="The version to test, written in the same way as A.")
-    ],
     out: Out,
+    b: Annotated[
+        list[str] | None,
+        typer.Argument(
+            metavar="B [C ...]", help="The versions to test, written in the same way as A."
+        ),
+    ] = None,
+    across: Annotated[
+        str | None,
+        typer.Option(
+            metavar="CONDITION,...",
+            help="Play each version under each of these conditions, such as several models.",
+        ),
+    ] = None,
+    confidence: Annotated[
+        float | None,
+        typer.Option(
+            metavar="PERCENT", help="The intervals' confidence, from 80 to 99. Default: 90."
+        ),
+    ] = None,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Use no reply that an earlier comparison has stored.")
+    ] = False,
+    show_blind: Annotated[
+        bool,
+        typer.Option(
+            "--show-blind",
+            help="Quote the blind cases too. Later versions can then no longer be tested on them.",
+        ),
+    ] = False,
     margin: Annotated[
         float | None,
         typer.Option(
@@ -66,7 +92,10 @@ def compare(
         ),
     ] = False,
     fail_on: Annotated[
-        FailOn | None, typer.Option(help="Exit with status 4 if B is worse, or unless B is better.")
+        FailOn | None,
+        typer.Option(
+            help="Exit with status 4 if the leading candidate is worse, or unless it is better."
+        ),
     ] = None,
     as_json: AsJson = False,
     markdown: Annotated[
@@ -78,13 +107,14 @@ def compare(
     ] = None,
     no_sandbox: NoSandbox = False,
 ) -> None:
-    """Test whether version B is better than version A.
+    """Test whether version B, or any of several, is better than version A.
 
-    Both versions play the same items, and the test stops once the answer is clear. The study file
+    All versions play the same items, and the test stops once the answer is clear. The study file
     gives the items, the model and the budget. Nothing is trained.
 
     Example:
       plasticity compare study.toml old.md new.md --out results/ab
+      plasticity compare study.toml old.md short.md long.md --across small,large --out results/all
     """
     from plasticity.api import compare as api
     from plasticity.report.text import compare_wording
@@ -94,7 +124,11 @@ def compare(
     if markdown and markdown.is_file() and not dry_run:
         # If this command is refused, a job must not post the last one's verdict.
         markdown.write_text("### Plasticity: no result\n\nThe comparison did not finish.\n")
-    request, options = api.CompareRequest(a, b, margin, max_pairs), RunOptions(no_sandbox)
+    conditions = [name.strip() for name in (across or "").split(",") if name.strip()]
+    request = api.CompareRequest(
+        a, b or [], margin, max_pairs, conditions, confidence, fresh, show_blind
+    )
+    options = RunOptions(no_sandbox)
     if dry_run:
         estimate = api.estimate(study, request, options, TERMINAL)
         return show_json(estimate) if as_json else None
@@ -104,13 +138,15 @@ def compare(
         show_json(result)
     else:
         show(str(result))
-        show_tables(compare_wording.tables(result))
+        show_tables(result.tables())
         if not result.identical:
             say(f"Each item and its transcript is in {out / 'report.html'}")
     if markdown:
         markdown.parent.mkdir(parents=True, exist_ok=True)
         markdown.write_text(
-            compare_wording.markdown(result, result.opening_lines(), result.closing_lines()),
+            compare_wording.markdown(
+                result, result.opening_lines(), result.closing_lines(), result.tables()
+            ),
             encoding="utf-8",
         )
     # A check that could not score either side has checked nothing.

@@ -3,7 +3,7 @@ from typing import Annotated
 
 import typer
 
-from plasticity.cli.arguments import AsJson
+from plasticity.cli.arguments import AsJson, Early, Late
 from plasticity.cli.output import show, show_json, show_table
 from plasticity.report.text import wording
 
@@ -25,6 +25,8 @@ def fit(
             ),
         ),
     ] = False,
+    early: Early = None,
+    late: Late = None,
     as_json: AsJson = False,
 ) -> None:
     """Give a verdict on learning curves from elsewhere.
@@ -36,10 +38,13 @@ def fit(
     """
     from plasticity.api import fit as api
 
-    results = api.fit(curves, bootstrap)
+    results = api.fit(curves, bootstrap, api.windows_from(early, late))
     if as_json:
         return show_json(results)
     show_table(wording.VERDICT_COLUMNS, map(wording.verdict_cells, results))
+    spans = ((run.windows.late, run.windows.early) for run in results if run.windows)
+    for window in dict.fromkeys(spans):
+        show("The gain compares {} with {}.".format(*map(wording.checkpoints_in, window)))
     for pooled in dict.fromkeys(filter(None, (run.pooled for run in results))):
         show(f'The condition "{pooled.condition}" {wording.pooled_outcome(pooled)}')
     for run in (run for run in results if run.only_fewer_forfeits):

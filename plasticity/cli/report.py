@@ -4,7 +4,7 @@ from typing import Annotated
 import typer
 
 from plasticity.api.terminal import TERMINAL
-from plasticity.cli.arguments import AsJson, StudyFolders
+from plasticity.cli.arguments import AsJson, Early, Late, StudyFolders
 from plasticity.cli.output import show, show_json, show_tables, typed
 from plasticity.util.console import say
 
@@ -43,6 +43,8 @@ def report(
             help="The condition to compare the others with. Default: a control, or else the first.",
         ),
     ] = None,
+    early: Early = None,
+    late: Late = None,
     as_json: AsJson = False,
 ) -> None:
     """Print the findings, and write report.html.
@@ -53,18 +55,21 @@ def report(
       plasticity report results/helpdesk
       plasticity report results/hex results/go --figures paper
     """
-    if not any([folders[1:], games, answers, verdicts, figures, baseline, as_json]):
+    if not any([folders[1:], games, answers, verdicts, figures, baseline, early, late, as_json]):
         return show_latest(folders[0])
     from plasticity.api import report as api
     from plasticity.report.json_output import report_json
+    from plasticity.report.text.wording import by_windows
 
-    request = api.ReportRequest(games, answers, verdicts, figures, baseline)
+    request = api.ReportRequest(games, answers, verdicts, figures, baseline, early, late)
     made = api.report(folders, request, TERMINAL)
     if as_json:
         show_json(report_json(made.results) | {"agreement": made.agreement, "report": made.page})
     else:
         show_tables(made.tables)
         show("\n\n".join(made.summary.paragraphs()))
+        for each in made.results.lineages if early or late else ():
+            show(f"{each.run.run_id}: {' '.join(by_windows(each.result)) or 'It has no curve.'}")
     say(f"The report is {made.page}")
     if folders[1:]:
         say(f"To get that folder's own report back, run: plasticity report {typed(folders[0])}")

@@ -156,6 +156,9 @@ class Condition(Section):
 # The tables of a study file that a condition may override.
 CONDITION_TABLES = tuple(key for key in Condition.model_fields if key not in ("start_from", "task"))
 
+# A curve with fewer held-out episodes than this in all is only a trial of the set-up.
+LEAST_TESTED_CURVE = 8
+
 
 class Study(Section):
     name: str = Field(
@@ -192,6 +195,30 @@ class Study(Section):
             " test](reference/statistics.md#the-paired-test). Default: 128 for games, and 300 for"
             " cases and tasks, or more for a large file"
         ),
+    )
+    confidence: float = Field(
+        90,
+        ge=80,
+        le=99,
+        description=(
+            "The confidence of a gain's interval, in percent. At 90, a change that does nothing is"
+            " called better 5% of the time or less. At 99, that is 0.5%."
+        ),
+    )
+    max_width: float | None = Field(
+        None,
+        gt=0,
+        le=200,
+        description=(
+            "If it is set, a paired test that has its verdict goes on until its interval is no"
+            " wider than this many points."
+        ),
+    )
+    reuse_hours: float = Field(
+        24,
+        ge=0,
+        le=8760,
+        description="How old a [stored reply](guides/compare.md#stored-replies) may be for `compare` to use it.",
     )
     lineages: int = Field(
         1,
@@ -339,6 +366,21 @@ class Study(Section):
     @property
     def judge_model(self) -> ModelSettings:
         return self.judge or next(iter(self.conditions.values())).model
+
+    @property
+    def curve_holds_its_test(self) -> bool:
+        """Return True if the first and the last checkpoint play the same held-out items anyway."""
+        is_fixed = self.environment.held_out == "fixed"
+        return self.measure == "every" and is_fixed and self.curve_split is Split.ID
+
+    @property
+    def curve_episodes(self) -> int:
+        return self.environment.size(self.curve_split) * (self.checkpoints + 1)
+
+    @property
+    def has_a_closing_test(self) -> bool:
+        is_large_enough = self.max_pairs or self.curve_episodes >= LEAST_TESTED_CURVE
+        return self.measure == "ends" or bool(self.checkpoints and is_large_enough)
 
     def start_of(self, condition: str) -> str | list[str] | None:
         return self.conditions[condition].start_from or self.start_from

@@ -411,6 +411,17 @@ class Environment(Section, ABC):
         """Return all items of a finite set, including those that share an id with another."""
         return []
 
+    def members_of(self, seed: int, splits: Sequence[Split]) -> list[Item]:
+        """Return the different items of those splits, including those that share an id."""
+        return self.all_items(seed, splits) or []
+
+    def has_blind_cases(self) -> bool:
+        """Return True if some items are never quoted, so that no prompt can be fitted to them."""
+        return False
+
+    def is_blind(self, item: Item) -> bool:
+        return False
+
     def identity(self, item: Item) -> str:
         """Return what makes an item the same as one in another study."""
         return item.id

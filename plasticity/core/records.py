@@ -174,6 +174,8 @@ class Started(Stamped, Account):
     variant: Variant | None = None
     attempt: int | None = None
     replay_effort: str | None = None
+    # No page or message may quote this episode.
+    blind: bool = False
 
 
 class UserMessage(Stamped):
@@ -182,6 +184,13 @@ class UserMessage(Stamped):
     new_conversation: bool = False
     # Part of an outside agent's own system prompt. Only diagnosis reads it.
     system: bool = False
+
+
+class EarlierCall(Record):
+    """What a stored reply took when it was made."""
+
+    bill: Settlement | None
+    seconds: float
 
 
 class Reply(Stamped):
@@ -193,6 +202,8 @@ class Reply(Stamped):
     # The provider's own blocks, sent back unchanged so that signatures hold.
     native: list[dict[str, JsonValue]] = []
     bill: Settlement | None = None
+    # A reply that an earlier comparison paid for has this in place of a bill.
+    stored: EarlierCall | None = None
 
 
 class ToolResult(Stamped):

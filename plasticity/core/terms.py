@@ -28,6 +28,10 @@ class Purpose(StrEnum):
     DIAGNOSIS = "diagnosis"
     AUDIT = "audit"
     PRODUCTION = "production"
+    # The closing test of a study that also draws a curve.
+    CLOSING = "closing"
+    # Cases that a comparison leaves out of its verdict, because the user has seen them.
+    SEEN = "seen"
     # A very small call that asks whether an outage is over.
     PROBE = "probe"
 

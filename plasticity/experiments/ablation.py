@@ -1,21 +1,20 @@
 """Play a checkpoint again with and without its inventory, to see what the inventory adds."""
 
-import re
 import tempfile
 from dataclasses import replace
 from enum import StrEnum
 from pathlib import Path
 
 from plasticity import inventory
+from plasticity.comparing import items, sides
+from plasticity.comparing.pairs import Test, blank, compare
+from plasticity.comparing.sides import Side
 from plasticity.core.errors import BadInput
 from plasticity.core.records import Item, ItemRef, Started
 from plasticity.core.terms import Checkpoint, Purpose, Split
-from plasticity.experiments import unseen_items
-from plasticity.experiments.compare import Side, Test, blank, compare
 from plasticity.play.player import Player, episodes_of
 from plasticity.storage import comparisons, journal, start_files
 from plasticity.storage.draws import numbers_at
-from plasticity.util.grouping import grouped
 
 
 class Arm(StrEnum):
@@ -34,18 +33,18 @@ PAIRS = ((Arm.EMPTY, Arm.WITH), (Arm.START, Arm.WITH), (Arm.WITH, Arm.FORCED))
 
 def ablate(player: Player, checkpoints: list[Checkpoint], arms: list[Arm], repeats: int) -> None:
     # These records are what shows a killed ablation as unfinished, also if no arms are paired.
-    usual = unseen_items.design_for(player.study)
+    usual = items.design_for(player.study)
     pending = {
         t: blank(t, "ablation", f"{t.number:03}_pending", usual, a="", b="") for t in checkpoints
     }
     for record in pending.values():
         comparisons.save(player.folder, record)
     for checkpoint in checkpoints:
-        sides = {arm: side_of(player, checkpoint, arm, repeats) for arm in arms}
-        pairs = [pair for pair in PAIRS if sides.keys() >= set(pair)]
+        of = {arm: side_of(player, checkpoint, arm, repeats) for arm in arms}
+        pairs = [pair for pair in PAIRS if of.keys() >= set(pair)]
         tested = {arm for pair in pairs for arm in pair}
         if pairs:
-            design = replace(usual, max_pairs=len(sides[Arm.WITH]))
+            design = replace(usual, max_pairs=len(of[Arm.WITH]))
             tests = [
                 Test(
                     blank(
@@ -56,15 +55,13 @@ def ablate(player: Player, checkpoints: list[Checkpoint], arms: list[Arm], repea
                         a=a,
                         b=b,
                     ),
-                    sides[a],
-                    sides[b],
+                    of[a],
+                    of[b],
                 )
                 for a, b in pairs
             ]
             compare(player, design, tests)
-        player.play_all(
-            [e for arm in arms if arm not in tested for item in sides[arm] for e in item]
-        )
+        player.play_all([e for arm in arms if arm not in tested for item in of[arm] for e in item])
         player.folder.findings("comparisons", checkpoint.run_id, pending[checkpoint].name).unlink()
 
 
@@ -95,19 +92,17 @@ def side_of(player: Player, checkpoint: Checkpoint, arm: Arm, repeats: int) -> S
     else:
         variant = player.variant_at(checkpoint.at(0) if arm is Arm.START else checkpoint)
     variant = variant.model_copy(update={"must_use_inventory": arm is Arm.FORCED})
-    items = draws.named(journal_prefix(player, checkpoint, arm), drawn)
-    episodes = episodes_of(variant, items, checkpoint, Purpose.ABLATION, arm)
-    return list(grouped(episodes, lambda episode: draws.item(episode.item).id).values())
+    named = draws.named(journal_prefix(player, checkpoint, arm), drawn)
+    episodes = episodes_of(variant, named, checkpoint, Purpose.ABLATION, arm)
+    return sides.by_item(player, episodes)
 
 
 def unused_items(player: Player) -> list[Item] | None:
     """Return the user's items that nothing has played, or None if new ones can always be made."""
-    played = unseen_items.played_by(
-        player.draws, lambda name: not re.match(r"ablation_\d+_fresh", name)
-    )
-    return unseen_items.remaining(
-        player.study, [Split.ID, Split.TRAIN], played | unseen_items.trained_on(player.draws, [])
-    )
+    played = items.played_by(player.draws, lambda episode: episode.arm != Arm.FRESH)
+    excluded = played | items.trained_on(player.draws, [])
+    groups = items.remaining(player.study, [Split.ID, Split.TRAIN], excluded)
+    return None if groups is None else [group[0] for group in groups]
 
 
 def fresh_items(player: Player, checkpoint: Checkpoint, repeats: int) -> list[list[ItemRef]]:

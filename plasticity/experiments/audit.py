@@ -12,10 +12,11 @@ from plasticity import inventory
 from plasticity.analysis import audit_design
 from plasticity.analysis.audit_design import Effect, Trial
 from plasticity.analysis.compliance import Finding
+from plasticity.comparing import sides
+from plasticity.comparing.figures import Used
 from plasticity.core.errors import BadInput, PlasticityError
 from plasticity.core.records import Episode, Item, ItemRef, Variant
 from plasticity.core.terms import Checkpoint, Purpose, Split
-from plasticity.experiments.compare import Summary
 from plasticity.inventory import rule_parser
 from plasticity.inventory.rule_parser import Rule
 from plasticity.play.player import MOST_FAULTED, Player
@@ -105,7 +106,9 @@ class TrialPlayer:
             batch = trials[start : start + BATCH]
             variants = {removed: self._without(removed) for removed in {t.removed for t in batch}}
             episodes |= {trial: self._episode(trial, variants[trial.removed]) for trial in batch}
-            scores += self.player.play([episodes[trial] for trial in batch])
+            played = [episodes[trial] for trial in batch]
+            self.player.play_together(sides.by_item(self.player, played))
+            scores += map(self.player.score, played)
             for variant in variants.values():
                 files.remove_tree(self.player.folder.snapshot(variant.inventory))
         if (faults := scores.count(None)) > MOST_FAULTED * len(trials):
@@ -117,7 +120,7 @@ class TrialPlayer:
     def log_costs(self, trials: Sequence[Trial]) -> dict[Trial, float]:
         """Return the logarithm of each trial's cost, where it has been played and that is known."""
         played = (trial for trial in trials if trial in self.played)
-        costs = {t: Summary.of(self.player.folder, [self.played[t]]).cost for t in played}
+        costs = {t: Used.of(self.player.folder, [self.played[t]]).cost for t in played}
         return {trial: math.log(cost) for trial, cost in costs.items() if cost > 0}
 
     def among_all(self, removed: frozenset[int]) -> list[int]:

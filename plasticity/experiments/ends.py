@@ -1,4 +1,4 @@
-"""With measure = "ends": the paired test of each lineage's last checkpoint against checkpoint 0."""
+"""A study's closing test: each lineage's last checkpoint against checkpoint 0."""
 
 from dataclasses import replace
 
@@ -7,49 +7,37 @@ import numpy as np
 from plasticity.analysis import paired_test
 from plasticity.analysis.paired_test import Design
 from plasticity.analysis.pooling import pooled_gain
+from plasticity.comparing import items, pairs, sides
+from plasticity.comparing.pairs import Test, blank, save_identical
+from plasticity.comparing.sides import Side
 from plasticity.config.settings import Study
-from plasticity.core.environment import MAX_EPISODES
-from plasticity.core.records import Item, ItemRef
+from plasticity.core.records import ItemRef
 from plasticity.core.terms import Checkpoint, Purpose, Split
-from plasticity.experiments import unseen_items
-from plasticity.experiments.compare import (
-    Side,
-    Test,
-    blank,
-    compare,
-    in_points,
-    play_pairs,
-    save_identical,
-    scores,
-    side_of,
-)
-from plasticity.play.player import Player, episodes_of
+from plasticity.learning.checkpoint_state import CheckpointState
+from plasticity.play.player import Player
 from plasticity.storage import comparisons
 from plasticity.storage.comparisons import PairedResult
 from plasticity.util.grouping import grouped
 
 
-def design_for(study: Study, available: int | None) -> Design:
-    """Choose the test's design. Pooled lineages need the same items, so they get a single look."""
-    design = unseen_items.design_for(study, available)
-    if study.lineages == 1:
-        return design
-    # Variation between lineages limits what more games can show, so half as many are played.
-    halved = available is None and not study.max_pairs
-    return replace(design, max_pairs=design.max_pairs // (2 if halved else 1), is_sequential=False)
-
-
 def planned_design(study: Study) -> Design:
-    held_out = unseen_items.remaining(study, [Split.ID], set())
-    most = study.environment.most_tested(Split.ID)
-    return design_for(study, None if held_out is None else min(len(held_out), most))
+    environment = study.environment
+    held_out, most = items.remaining(study, [Split.ID], set()), environment.most_tested(Split.ID)
+    design = items.design_for(study, None if held_out is None else min(len(held_out), most))
+    if study.curve_holds_its_test:
+        design = replace(design, max_pairs=environment.size(Split.ID), is_sequential=False)
+    elif study.measure == "every" and not study.max_pairs:
+        # The test is no larger than the curve, so that a small study stays cheap.
+        design = replace(design, max_pairs=min(design.max_pairs, study.curve_episodes))
+    learners = sum(each.learner.kind != "none" for each in study.conditions.values())
+    # Lineages and conditions are also compared with each other, which takes more items.
+    earliest = 0.5 if len(study.runs()) > 1 else 0
+    return replace(design, candidates=max(learners, 1), earliest=earliest)
 
 
 def refuse_too_few(study: Study) -> None:
     if study.measure == "ends" and study.checkpoints:
-        unseen_items.refuse_too_few(
-            planned_design(study).max_pairs, "Add more, or raise environment.id."
-        )
+        items.refuse_too_few(planned_design(study).max_pairs, "Add more, or raise environment.id.")
 
 
 def test_ends(player: Player) -> None:
@@ -62,8 +50,9 @@ def test_ends(player: Player) -> None:
         r.attempt == attempt and Checkpoint(r.run_id, r.checkpoint) not in lasts for r in earlier
     ):
         attempt += 1
-    refs, _ = items_for(player, lasts, attempt)
-    unseen_items.refuse_too_few(len(refs), "The others were trained on. Add more items.")
+    if study.measure == "ends":
+        count = items.count(player.draws, items_for(player, lasts, attempt)[0])
+        items.refuse_too_few(count, "The others were trained on. Add more items.")
     for members in grouped(lasts, lambda last: study.runs()[last.run_id]).values():
         test_condition(player, members, attempt)
 
@@ -71,24 +60,25 @@ def test_ends(player: Player) -> None:
 def items_for(player: Player, lasts: list[Checkpoint], attempt: int) -> tuple[list[ItemRef], bool]:
     """Return the attempt's items, and whether no earlier attempt has played them."""
     draws, most = player.draws, planned_design(player.study).max_pairs
-    trained = unseen_items.trained_on(draws, lasts)
-    tested = unseen_items.played_by(
-        draws, lambda n: n.startswith("ends_") and not n.startswith(f"ends_{attempt}_")
+    if player.study.curve_holds_its_test:
+        return draws.regular(Split.ID, 0), attempt == 1
+    tested = frozenset[str]().union(
+        *(
+            played_in(player, result)
+            for result in comparisons.read_all(player.folder, "ends")
+            if result.attempt < attempt
+        )
     )
+    trained = items.trained_on(draws, lasts)
+    refs = items.choose(draws, "ends", str(attempt), [Split.ID], most, trained, tested)
+    return refs, not items.identities(draws, refs) & tested
 
-    def choose() -> list[Item]:
-        new = unseen_items.choose(draws, [Split.ID], most, trained | tested, f"ends/{attempt}")
-        if tested and len(new) < max(most / 2, paired_test.least_pairs()):
-            every = unseen_items.choose(draws, [Split.ID], MAX_EPISODES, trained, f"ends/{attempt}")
-            # The new items are all kept, and earlier ones make up the number.
-            unplayed = {item.id for item in new}
-            chosen = {item.id for item in sorted(every, key=lambda i: i.id not in unplayed)[:most]}
-            return [item for item in every if item.id in chosen]
-        return new
 
-    refs = draws.saved("ends", player.environment.traits.scored_split, str(attempt), choose)
-    are_new = not any(player.environment.identity(draws.item(ref)) in tested for ref in refs)
-    return [ref.model_copy(update={"split": Split.ID}) for ref in refs], are_new
+def played_in(player: Player, earlier: PairedResult) -> set[str]:
+    draws = player.draws
+    refs = items.choose(draws, "ends", str(earlier.attempt), [Split.ID], earlier.max_pairs, set())
+    groups = list(grouped(refs, lambda ref: draws.item(ref).id).values())
+    return items.identities(draws, (ref for group in groups[: earlier.pairs] for ref in group))
 
 
 def is_only_one_of_its_kind(player: Player, start: Checkpoint) -> bool:
@@ -103,49 +93,60 @@ def is_only_one_of_its_kind(player: Player, start: Checkpoint) -> bool:
 
 
 def side_at(player: Player, checkpoint: Checkpoint, refs: list[ItemRef], attempt: object) -> Side:
-    items = player.draws.named(f"ends_{attempt}_{checkpoint.number:03}", [refs])
-    return side_of(episodes_of(player.variant_at(checkpoint), items, checkpoint, Purpose.EVAL))
+    if player.study.curve_holds_its_test:
+        played = sides.by_item(player, CheckpointState(player, checkpoint).episodes(Split.ID))
+        trained = items.trained_on(player.draws, [])
+        refs_of = ([episode.item for episode in same] for same in played)
+        is_clean = [not items.identities(player.draws, own) & trained for own in refs_of]
+        return [
+            same for same, kept in zip(played, is_clean, strict=True) if kept or sum(is_clean) < 2
+        ]
+    # Beside a curve, these episodes must not count as its points.
+    purpose = Purpose.EVAL if player.study.measure == "ends" else Purpose.CLOSING
+    prefix = f"ends_{attempt}_{checkpoint.number:03}"
+    return sides.side(player, player.variant_at(checkpoint), refs, prefix, checkpoint, purpose)
 
 
 def test_condition(player: Player, lasts: list[Checkpoint], attempt: int) -> None:
     refs, are_new = items_for(player, lasts, attempt)
-    design = replace(planned_design(player.study), max_pairs=len(refs))
-    labels = {"attempt": attempt, "new_items": are_new}
-
-    def side(checkpoint: Checkpoint) -> Side:
-        return side_at(player, checkpoint, refs, attempt)
+    # The lineages of a condition have the same checkpoint 0, so they share its episodes.
+    start = side_at(player, first := lasts[0].at(0), refs, attempt)
+    design = replace(planned_design(player.study), max_pairs=len(start))
 
     def result_for(last: Checkpoint, kind: str) -> PairedResult:
-        name = f"{attempt}_{last.number:03}"
-        return blank(
-            last, kind, name, design, a="checkpoint 0", b=f"checkpoint {last.number}", **labels
-        )
+        labels = {"a": "checkpoint 0", "b": f"checkpoint {last.number}", "new_items": are_new}
+        return blank(last, kind, f"{attempt}_{last.number:03}", design, attempt=attempt, **labels)
 
-    # The lineages of a condition have the same checkpoint 0, so they share its episodes.
-    first = lasts[0].at(0)
-    changed = [last for last in lasts if player.variant_at(last) != player.variant_at(first)]
-    for last in (last for last in lasts if last not in changed):
-        save_identical(player.folder, result_for(last, "ends"))
-    start = side(first)
-    tests = [Test(result_for(last, "ends"), start, side(last)) for last in changed]
-    compare(player, design, tests)
-    if not changed and is_only_one_of_its_kind(player, first):
-        # It gained nothing, but its score is what the other conditions are compared with.
-        play_pairs(player, [start])
-    if len(lasts) == 1:
-        return
-    pooled = result_for(lasts[0], "pooled")
-    if not changed:
-        save_identical(player.folder, pooled)
-        return
-    before = scores(player, start)
-    after = np.array([scores(player, side(last)) if last in changed else before for last in lasts])
-    estimate = pooled_gain(before, after)
-    figures = in_points(estimate) | {
-        "a_score": 100 * paired_test.observed_mean(before),
-        "b_score": 100 * paired_test.observed_mean(after),
-        "verdict": paired_test.verdict_of(estimate, design.margin).value,
-        "pairs": len(refs),
-        "finished": True,
+    ends = {
+        last: side_at(player, last, refs, attempt)
+        for last in lasts
+        if player.variant_at(last) != player.variant_at(first)
     }
-    comparisons.save(player.folder, pooled.model_copy(update=figures))
+    for last in (last for last in lasts if last not in ends):
+        save_identical(player, result_for(last, "ends"))
+    tests = [Test(result_for(last, "ends"), start, side) for last, side in ends.items()]
+    if len(lasts) > 1 and not ends:
+        save_identical(player, result_for(lasts[0], "pooled"))
+    elif len(lasts) > 1:
+        all_ends = [ends.get(last, start) for last in lasts]
+        together = Test(result_for(lasts[0], "pooled"), start, sides.averaged(all_ends))
+        pooled, *_ = pairs.compare(player, design, [together, *tests], pairs.until_the_first_stops)
+        save_with_the_method(player, design, pooled, start, all_ends)
+    elif ends:
+        pairs.compare(player, design, tests)
+    if not ends and is_only_one_of_its_kind(player, first):
+        # It gained nothing, but its score is what the other conditions are compared with.
+        pairs.play(player, [start])
+
+
+def save_with_the_method(
+    player: Player, design: Design, pooled: PairedResult, start: Side, ends: list[Side]
+) -> None:
+    """Add whether new lineages would improve too. That also counts how lineages vary."""
+    before, *after = (sides.scores(player, side[: pooled.pairs]) for side in (start, *ends))
+    estimate = pooled_gain(before, np.array(after), design)
+    method = {
+        "method_interval": (100 * estimate.low, 100 * estimate.high),
+        "method_verdict": paired_test.verdict_of(estimate, design.margin).value,
+    }
+    comparisons.save(player.folder, pooled.model_copy(update=method))

@@ -6,26 +6,27 @@ of its items is played.
 
 from dataclasses import replace
 
-from plasticity.analysis.paired_test import Design, least_pairs
+from plasticity.analysis.paired_test import Design
+from plasticity.comparing import items, pairs, sides
+from plasticity.comparing.pairs import Test, blank
+from plasticity.comparing.sides import Side
 from plasticity.config.settings import Study
 from plasticity.core.errors import BadInput
-from plasticity.core.records import Item, ItemRef
+from plasticity.core.records import ItemRef
 from plasticity.core.terms import Checkpoint, Purpose, Split
-from plasticity.experiments import unseen_items
-from plasticity.experiments.compare import Side, Test, blank, compare, side_of
-from plasticity.play.player import Player, episodes_of
+from plasticity.play.player import Player
 from plasticity.storage import comparisons, final_log, journal
 from plasticity.storage.final_log import FinalAttempt
 
 
 def planned_design(study: Study) -> Design:
-    sealed = unseen_items.remaining(study, [Split.FINAL], set())
+    sealed = items.remaining(study, [Split.FINAL], set())
     if sealed is None:
-        return unseen_items.design_for(study)
+        return items.design_for(study)
     # Every sealed case was set aside for this test, so only max_pairs limits it.
     set_aside = study.environment.most_tested(Split.FINAL)
     most = min(len(sealed), set_aside, study.max_pairs or len(sealed))
-    return replace(unseen_items.design_for(study), max_pairs=most)
+    return replace(items.design_for(study), max_pairs=most)
 
 
 def unfinished_attempt(player: Player) -> FinalAttempt | None:
@@ -60,52 +61,41 @@ def begin(player: Player, chosen: Checkpoint, again: bool) -> FinalAttempt:
         "A study must seal them from its start, with environment.final. `plasticity compare` can"
         " use the others."
     )
-    unseen_items.refuse_too_few(planned_design(player.study).max_pairs, remedy)
+    items.refuse_too_few(planned_design(player.study).max_pairs, remedy)
     return final_log.add(player.folder, chosen)
 
 
 def run(player: Player, attempt: FinalAttempt) -> None:
     chosen, (refs, are_new) = attempt.chosen, items_for(player, attempt)
-    design = replace(planned_design(player.study), max_pairs=len(refs))
-    unseen_items.refuse_too_few(len(refs), "The others were trained on in an earlier study.")
+    design = replace(planned_design(player.study), max_pairs=items.count(player.draws, refs))
+    items.refuse_too_few(design.max_pairs, "The others were trained on in an earlier study.")
 
     def side(checkpoint: Checkpoint) -> Side:
-        items = player.draws.named(f"final_{attempt.number}_{checkpoint.number:03}", [refs])
-        return side_of(episodes_of(player.variant_at(checkpoint), items, checkpoint, Purpose.FINAL))
+        prefix, variant = (
+            f"final_{attempt.number}_{checkpoint.number:03}",
+            player.variant_at(checkpoint),
+        )
+        return sides.side(player, variant, refs, prefix, checkpoint, Purpose.FINAL)
 
     if not chosen.number:
         # There is nothing to compare, but its score on the sealed cases is still worth knowing.
-        return player.play_all([episode for item in side(chosen) for episode in item])
+        return player.play_all(sides.episodes_in(side(chosen)))
     labels = {"a": "checkpoint 0", "b": f"checkpoint {chosen.number}", "attempt": attempt.number}
     result = blank(chosen, "final", str(attempt.number), design, new_items=are_new, **labels)
-    compare(player, design, [Test(result, side(chosen.at(0)), side(chosen))])
+    pairs.compare(player, design, [Test(result, side(chosen.at(0)), side(chosen))])
 
 
 def items_for(player: Player, attempt: FinalAttempt) -> tuple[list[ItemRef], bool]:
-    """Return the attempt's items, and whether no earlier attempt has played them."""
-    draws, most = player.draws, planned_design(player.study).max_pairs
-    trained = unseen_items.trained_on(draws, [attempt.chosen])
-    own = f"final_{attempt.number}_"
-    tested = unseen_items.played_by(
-        draws, lambda n: n.startswith("final_") and not n.startswith(own)
-    )
-
-    def choose() -> list[Item]:
-        # The sealed split is in a seeded random order already, which format 1 played it in too.
-        if (new := unseen_items.remaining(player.study, [Split.FINAL], trained | tested)) is None:
-            return unseen_items.choose(draws, [], most, trained | tested, own)
-        if tested and len(new) < max(most / 2, least_pairs()):
-            return (unseen_items.remaining(player.study, [Split.FINAL], trained) or [])[:most]
-        return new[:most]
-
-    # A game's items are saved beside its held-out ones, so that no later draw repeats them.
-    split = (
-        Split.FINAL
-        if player.environment.size(Split.FINAL)
-        else player.environment.traits.scored_split
-    )
-    refs = draws.saved("final", split, str(attempt.number), choose)
-    are_new = not any(player.environment.identity(draws.item(ref)) in tested for ref in refs)
-    return [
-        ref.model_copy(update={"split": Split.FINAL, "repeat": attempt.number - 1}) for ref in refs
-    ], are_new
+    """Return the attempt's items, and whether nothing, in any folder, has played them."""
+    draws, most, repeat = player.draws, planned_design(player.study).max_pairs, attempt.number - 1
+    trained = items.trained_on(draws, [attempt.chosen])
+    tested = items.played_by(draws, lambda e: e.purpose is Purpose.FINAL and e.repeat < repeat)
+    tested |= player.seen.played_outside(player.folder.root)
+    name = str(attempt.number)
+    if list(player.folder.lineage(attempt.run_id).glob(f"journals/final_{name}_*")):
+        # Format 1 saved no items, and played the sealed ones in the order of their split.
+        sealed = player.environment.all_items(draws.seed, [Split.FINAL]) or []
+        if sealed:
+            draws.saved("final", Split.FINAL, name, lambda: sealed[:most])
+    refs = items.choose(draws, "final", name, [Split.FINAL], most, trained, frozenset(tested))
+    return [ref.repeated(repeat) for ref in refs], not items.identities(draws, refs) & tested

@@ -6,8 +6,9 @@ from pathlib import Path
 from typing import get_args
 
 from plasticity import inventory
-from plasticity.analysis import paired_test, pooling, power
+from plasticity.analysis import paired_test, pooling
 from plasticity.analysis.paired_test import Design
+from plasticity.comparing import items
 from plasticity.config.learning import BUILT_IN_LEARNERS, Adviser
 from plasticity.config.model import NO_MODEL, ModelSettings
 from plasticity.config.prices import Tariff
@@ -16,7 +17,7 @@ from plasticity.core.errors import BadInput
 from plasticity.core.records import Usage
 from plasticity.core.terms import Checkpoint, Split
 from plasticity.core.user_code import name_in
-from plasticity.experiments import ends, final_test, prompt_size, unseen_items
+from plasticity.experiments import ends, final_test, prompt_size
 from plasticity.experiments.prompt_size import PromptSize
 from plasticity.learning import try_command
 from plasticity.learning.learners import auto, gepa
@@ -25,7 +26,7 @@ from plasticity.models import prices
 from plasticity.models.client import APIS
 from plasticity.results.runs import Run
 from plasticity.storage import start_files
-from plasticity.storage.draws import numbers_played, planned_in_all
+from plasticity.storage.draws import planned_in_all
 from plasticity.storage.layout import Folder
 from plasticity.storage.manifest import UNSEEN_COST_NOTE, Manifest
 from plasticity.store.database import reading
@@ -161,14 +162,17 @@ def load_of(study: Study, name: str) -> Load:
         most += rounds * made.most_episodes(environment.train)
     if learner.is_reflector:
         most += rounds * try_command.most_episodes(condition, environment)
-    if study.measure == "ends":
+    if study.has_a_closing_test and not study.curve_holds_its_test:
         design, learns = ends.planned_design(study), rounds and learner.kind != "none"
-        sides = study.lineages + 1 + 2 * bool(study.production)
+        usual, _ = items.episodes_for(study, [Split.ID], usual_pairs(design))
+        whole, largest = items.episodes_for(study, [Split.ID], design.max_pairs)
         # A condition that stays as it began still plays, to be compared with the others.
-        unchanged = design.max_pairs * (len(study.conditions) > 1)
-        likely += usual_pairs(design) * (study.lineages + 1) if learns else unchanged
-        most += design.max_pairs * sides if learns else unchanged
-    elif selection.uses_trials and rounds:
+        has_others = len(study.conditions) > 1
+        likely += usual * (study.lineages + 1) if learns else whole * has_others
+        most += largest * (
+            study.lineages + 1 + 2 * bool(study.production) if learns else has_others
+        )
+    if selection.uses_trials and rounds and not study.has_a_closing_test:
         retests = 2 * study.lineages * environment.size(environment.traits.scored_split)
         likely, most = likely + retests, most + retests
     advice = rounds * sum(map(selection.has, get_args(Adviser)))
@@ -189,44 +193,16 @@ def usual_pairs(design: Design) -> int:
     return round(design.max_pairs * (USUAL_SHARE if design.is_sequential else 1))
 
 
-def held_out_sizes(study: Study) -> list[int]:
-    """Return how many different held-out items each checkpoint plays, when all are measured."""
-    environment, run_id = study.environment, next(iter(study.runs()))
-    scored = environment.traits.scored_split
-    return [
-        environment.size(scored) * len(set(numbers_played(study, scored, Checkpoint(run_id, t))))
-        for t in range(study.checkpoints + 1)
-    ]
-
-
 def detectable_by(study: Study, design: Design) -> float | None:
     if design.max_pairs < paired_test.least_pairs():
         return None
-    gain = paired_test.detectable(design, unseen_items.noise_of(study.environment))
+    gain = paired_test.detectable(design, items.noise_of(study.environment))
     return gain and round(100 * gain, 9)
-
-
-def power_of(study: Study, variance: float) -> tuple[float | None, int]:
-    """Return the gain that one lineage detects, and the items on which conditions are compared."""
-    if study.measure == "ends":
-        design = ends.planned_design(study)
-        return detectable_by(study, design) if study.checkpoints else None, design.max_pairs
-    sizes, environment = held_out_sizes(study), study.environment
-    if study.checkpoints and environment.held_out == "fixed" and study.curve_split is Split.ID:
-        return (
-            detectable_by(
-                study, replace(paired_test.CASES, max_pairs=sizes[-1], is_sequential=False)
-            ),
-            sizes[-1],
-        )
-    return power.detectable_points(sizes, variance), sizes[-1] * max(
-        round(study.checkpoints / 3), 1
-    )
 
 
 def make_plan(study: Study, pilot: Path | None) -> Plan:
     environment = study.environment
-    episode, reflection, variance = measured(pilot, study) if pilot else guessed(study)
+    episode, reflection = measured(pilot, study) if pilot else guessed(study)
     tariffs = {name: tariff_of(model) for name, model in study.models().items()}
     judging = (
         USUAL_JUDGEMENT.usd(tariff_of(study.judge_model), False) if environment.is_judged() else 0
@@ -256,7 +232,8 @@ def make_plan(study: Study, pilot: Path | None) -> Plan:
     chain_s = (
         study.checkpoints + 1
     ) * episode.seconds + study.checkpoints * reflection.seconds * bool(reflections)
-    gain, items = power_of(study, variance)
+    design = ends.planned_design(study)
+    gain = detectable_by(study, design) if study.checkpoints else None
     final = final_test.planned_design(study)
     has_final = study.checkpoints and final.max_pairs >= paired_test.least_pairs()
     gap, spread = (
@@ -279,10 +256,12 @@ def make_plan(study: Study, pilot: Path | None) -> Plan:
         simulated=study.simulated,
         hours=max(work_s / study.concurrency, chain_s) / 3600,
         detectable_gain_points=gain,
-        final_usd=2 * usual_pairs(final) * dearest if has_final else None,
+        final_usd=2 * items.episodes_for(study, [Split.FINAL], usual_pairs(final))[0] * dearest
+        if has_final
+        else None,
         final_detectable_gain_points=detectable_by(study, final) if has_final else None,
         lineages_needed=pooling.lineages_needed(
-            gap, spread, unseen_items.noise_of(environment) / 2, max(items, 1)
+            gap, spread, items.noise_of(environment) / 2, max(design.max_pairs, 1)
         ),
         condition_gap_points=100 * gap,
         assumptions=[
@@ -300,10 +279,6 @@ def make_plan(study: Study, pilot: Path | None) -> Plan:
                 for name, t in tariffs.items()
                 if study.models()[name].name != NO_MODEL
             ),
-            (
-                f"One episode's score has a standard deviation of {100 * variance**0.5:.0f}"
-                " points, and half of the gain comes in the first fifth of the study."
-            ),
             *(
                 [
                     (
@@ -311,7 +286,7 @@ def make_plan(study: Study, pilot: Path | None) -> Plan:
                         " may need all of them."
                     )
                 ]
-                if study.measure == "ends"
+                if study.has_a_closing_test and design.is_sequential
                 else []
             ),
             "The true gains of one condition's lineages have a standard deviation of"
@@ -322,16 +297,16 @@ def make_plan(study: Study, pilot: Path | None) -> Plan:
     return replace(plan, warnings=warnings(study, plan))
 
 
-def guessed(study: Study) -> tuple[Work, Work, float]:
+def guessed(study: Study) -> tuple[Work, Work]:
     scale = study.environment.guess_calls() / USUAL_EPISODE.calls
     episode = Work(*(scale * value for value in vars(USUAL_EPISODE).values()))
     if study.environment.traits.has_plain_answers and all(
         each.reads_only_a_prompt for each in study.conditions.values()
     ):
-        return USUAL_CHAT, USUAL_REFLECTION, 0.25
+        return USUAL_CHAT, USUAL_REFLECTION
     if any(each.harness.coding_agent for each in study.conditions.values()):
-        return with_own_prompt(episode), with_own_prompt(USUAL_REFLECTION), 0.25
-    return replace(episode, cached=0) if episode.calls < 2 else episode, USUAL_REFLECTION, 0.25
+        return with_own_prompt(episode), with_own_prompt(USUAL_REFLECTION)
+    return replace(episode, cached=0) if episode.calls < 2 else episode, USUAL_REFLECTION
 
 
 def with_effort(work: Work, effort: str | None) -> Work:
@@ -390,21 +365,19 @@ def with_own_prompt(work: Work) -> Work:
     )
 
 
-def measured(pilot: Path, study: Study) -> tuple[Work, Work, float]:
+def measured(pilot: Path, study: Study) -> tuple[Work, Work]:
     with reading(pilot) as db:
         found = {row.pop("reflecting"): row for row in rows(db, read_sql("queries/pilot_work"))}
-        [variance] = fetch_values(db, "pilot_variance")
         games = {run.game for run in fetch(db, Run, "runs")}
     if name_in(study.environment.kind) not in games or False not in found:
         raise BadInput(
             f"{pilot} has no finished {study.environment.kind} episode to base an estimate on."
         )
-    episode, reflection, usual_variance = guessed(study)
+    episode, reflection = guessed(study)
     known = {kind: {k: v for k, v in row.items() if v is not None} for kind, row in found.items()}
     return (
         replace(episode, **known[False]),
         replace(reflection, **known.get(True, {})),
-        variance or usual_variance,
     )
 
 
@@ -464,14 +437,7 @@ def warnings(study: Study, plan: Plan) -> list[str]:
         found.append(
             "This study is too small to answer its question: it would often miss a real gain of "
             f"{USUAL_GAIN_POINTS} points. "
-            + (
-                "Raise max_pairs."
-                if study.measure == "ends"
-                else (
-                    'Set measure = "ends". Or raise environment.id, or'
-                    " environment.baseline_multiple to play more episodes at checkpoint 0."
-                )
-            )
+            + ("Raise environment.id." if study.curve_holds_its_test else "Raise max_pairs.")
         )
     if plan.billed_usd > study.budget_usd:
         share = study.budget_usd / plan.billed_usd

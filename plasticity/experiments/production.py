@@ -6,13 +6,15 @@ from dataclasses import replace
 from pathlib import Path
 
 from plasticity import inventory
+from plasticity.comparing import items, sides
+from plasticity.comparing.pairs import Test, blank, compare
+from plasticity.comparing.sides import Side
 from plasticity.core.errors import PlasticityError
 from plasticity.core.records import Variant
 from plasticity.core.terms import Checkpoint, Purpose
-from plasticity.experiments import ends, export, unseen_items
-from plasticity.experiments.compare import Side, Test, blank, compare, side_of
+from plasticity.experiments import ends, export
 from plasticity.inventory import solved_cases
-from plasticity.play.player import Player, episodes_of
+from plasticity.play.player import Player
 from plasticity.storage import comparisons, live_prompt, start_files, training_record
 from plasticity.storage.comparisons import PairedResult
 from plasticity.util import files
@@ -113,8 +115,8 @@ def test(
     quoted = {item.id for item in training_record.quoted(list(map(draws.item, refs)), texts)}
 
     def side(variant: Variant, label: str) -> Side:
-        items = draws.named(f"production_{tested.attempt}_{variant.inventory}", [refs])
-        episodes = list(side_of(episodes_of(variant, items, last, Purpose.PRODUCTION, label)))
+        prefix = f"production_{tested.attempt}_{variant.inventory}"
+        episodes = list(sides.side(player, variant, refs, prefix, last, Purpose.PRODUCTION, label))
         for checkpoint in (last.at(0), last):
             if player.variant_at(checkpoint) == variant:
                 played = ends.side_at(player, checkpoint, refs, tested.attempt)
@@ -122,7 +124,7 @@ def test(
         return [each for each in episodes if draws.item(each[0].item).id not in quoted]
 
     a, b = side(live, "production"), side(candidate(player, last), "candidate")
-    unseen_items.refuse_too_few(len(a), "The files in production quote the others.")
+    items.refuse_too_few(len(a), "The files in production quote the others.")
     design = replace(ends.planned_design(player.study), max_pairs=len(a))
     labels = {"a": baseline, "b": f"checkpoint {last.number}"}
     labels_of_the_test = {"attempt": tested.attempt, "new_items": tested.new_items}
@@ -138,6 +140,6 @@ def described(result: PairedResult, pending: export.Export) -> str:
     return (
         f"Put {result.b} into production? On {result.pairs} held-out cases it scores"
         f" {result.b_score or 0:.0f}, and {baseline} scores {result.a_score or 0:.0f}. The gain is"
-        f" {figure(result.difference_points or 0)} points (90% interval {low} to {high}).{cost}\n\n"
-        + textwrap.indent(pending.diff(), "    ", bool)
+        f" {figure(result.difference_points or 0)} points ({result.confidence:g}% interval {low}"
+        f" to {high}).{cost}\n\n" + textwrap.indent(pending.diff(), "    ", bool)
     )

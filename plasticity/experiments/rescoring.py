@@ -72,7 +72,7 @@ def reopen_results(folder: Folder, changed: list[Rescored]) -> None:
     """Withdraw each saved result that rests on a score which is about to change."""
     purposes = {each.started.purpose for each in changed}
     for test in comparisons.read_all(folder):
-        rests_on = PURPOSES.get(test.kind, {Purpose.EVAL})
+        rests_on = PURPOSES.get(test.kind, {Purpose.EVAL, Purpose.CLOSING})
         if (purposes & rests_on or test.nothing_scored) and not test.identical:
             comparisons.save(folder, test.reopened())
     for each in changed:

@@ -23,7 +23,7 @@ def run_study(player: Player) -> None:
     try:
         ends.refuse_too_few(player.study)
         loop.run_lineages(player)
-        if player.study.measure == "ends":
+        if player.has_closing_test:
             player.executor.section("compare", "test the ends", partial(ends.test_ends, player))
             if player.study.production:
                 work = partial(production.test_and_offer, player)

@@ -10,10 +10,18 @@ from dataclasses import replace
 from functools import partial
 from urllib.parse import urlencode
 
-from plasticity.config.model import NO_MODEL, Api, ModelSettings
+from plasticity.config.model import NO_MODEL, SCRIPTED, Api, ModelSettings
 from plasticity.config.prices import Tariff
 from plasticity.core.errors import BadInput, BudgetStop, Fault
-from plasticity.core.records import Account, Message, Reply, Settlement, Usage, UserMessage
+from plasticity.core.records import (
+    Account,
+    EarlierCall,
+    Message,
+    Reply,
+    Settlement,
+    Usage,
+    UserMessage,
+)
 from plasticity.core.terms import Purpose
 from plasticity.models import anthropic, chat, cut_prompts, prices, responses
 from plasticity.models.api import Json, ModelApi, Request, with_extra_fields
@@ -22,6 +30,7 @@ from plasticity.models.failures import BadSetting, RateLimited
 from plasticity.models.outage import OutageGuard, pause_s
 from plasticity.models.transport import Attempt, Relay, Transport
 from plasticity.storage.ledger import Ledger
+from plasticity.storage.stored_replies import StoredReplies, StoredReply
 from plasticity.util.stop_signal import StopSignal
 
 APIS: dict[Api, ModelApi] = {"chat": chat, "anthropic": anthropic, "responses": responses}
@@ -33,6 +42,7 @@ RATE_LIMIT_PAUSE_S = 1.0
 PROBE, PROBE_TOKENS = Request("Reply with one word.", (), [UserMessage(content="Say yes.")]), 16
 # After this many lookups without an answer, the rest wait for a later try.
 MOST_MISSES = 10
+ONLY_ROUTING = ("session_id", "prompt_cache_key", "metadata", "client_metadata")
 
 
 class Abandoned(Exception):
@@ -73,6 +83,8 @@ class Client:
         # OpenRouter keeps a session on one host. Hosts differ, so all variants share one session.
         session = hashlib.sha256(bytes(ledger.path) + model.name.encode()).hexdigest()[:32]
         self.routing: Json = {"session_id": session} if model.host == "openrouter.ai" else {}
+        # In a comparison: the replies that it may use again, and to which it adds its own.
+        self.stored: StoredReplies | None = None
 
     def close(self) -> None:
         self._transport.close()
@@ -121,6 +133,40 @@ class Client:
         if self.model.name == NO_MODEL:
             self.stop.set(BadInput("A model was called, and the study names none. Add [model]."))
             self.stop.check()
+        if not self.stored:
+            return self._paid_for(account, content, most_input, keep, relay)
+        self.stop.check()
+        if earlier := self.stored.take(key := self._key_of(content, relay)):
+            call = EarlierCall(bill=earlier.reply.bill, seconds=earlier.seconds)
+            reply = earlier.reply.model_copy(
+                update={"bill": None, "stored": call, "at": time.time()}
+            )
+            if relay:
+                content_type, _, body = (earlier.wire or "").partition("\n")
+                relay.hold(200, content_type, body.encode())
+            keep(reply)
+            return reply
+        began = time.monotonic()
+        reply = self._paid_for(account, content, most_input, keep, relay)
+        wire = relay.whole_reply() if relay else None
+        self.stored.keep(key, StoredReply(reply=reply, seconds=time.monotonic() - began, wire=wire))
+        return reply
+
+    def _key_of(self, content: bytes, relay: Relay | None) -> str:
+        """Name a request by all that can change its reply. The scripted model's port cannot."""
+        body = {k: v for k, v in json.loads(content).items() if k not in ONLY_ROUTING}
+        model = self.model
+        place = [model.url if model.name != SCRIPTED else "", model.headers, model.query]
+        return hashlib.sha256(json.dumps([body, place, bool(relay)]).encode()).hexdigest()[:40]
+
+    def _paid_for(
+        self,
+        account: Account,
+        content: bytes,
+        most_input: int,
+        keep: Callable[[Reply], None],
+        relay: Relay | None,
+    ) -> Reply:
         worst_case = prices.worst_case_usd(self.tariff, most_input, self.model.max_output_tokens)
         tries, limits, limited_since = 0, 0, None
         try:

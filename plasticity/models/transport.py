@@ -62,6 +62,9 @@ class Relay(Protocol):
     def is_abandoned(self) -> bool:
         """Return True if the agent has given up waiting for this reply."""
 
+    def whole_reply(self) -> str:
+        """Return the reply's content type, and after a line break its body."""
+
     def forward(self, chunk: bytes) -> None:
         """Pass on one piece of an event stream."""
 

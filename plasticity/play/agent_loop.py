@@ -173,8 +173,9 @@ class AgentLoop:
         model = self.client.model
         used = 0
         for message in self.messages:
-            if isinstance(message, Reply) and message.bill and message.bill.usage:
-                used = message.bill.usage.input_tokens + message.bill.usage.output_tokens
+            bill = (message.stored or message).bill if isinstance(message, Reply) else None
+            if bill and bill.usage:
+                used = bill.usage.input_tokens + bill.usage.output_tokens
             else:
                 used += len(message.content) // 2
         if model.context_tokens and used + model.max_output_tokens > model.context_tokens:

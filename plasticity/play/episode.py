@@ -79,6 +79,7 @@ def play_and_grade(runtime: Runtime, episode: Episode, log: Journal) -> Ended:
             )
             agent, host = replace(agent, policy=place.policy), EpisodeHost(runtime, episode, place)
         state = EpisodeState(episode, item, environment, game, runtime.folder, log)
+        state.is_blind = runtime.is_blind(episode)
         state.recalled = recall.recalled(runtime, agent, state)
         end_reason = actor_for(agent.condition, bool(project)).play(agent, state)
         try:

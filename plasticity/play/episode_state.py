@@ -58,6 +58,7 @@ class EpisodeState:
             game.restore(move)
         # What the learner adds to the prompt for this item.
         self.recalled: str | None = None
+        self.is_blind = False
         self.clock: CpuClock | None = None
         self._illegal = 0
         self._used: set[str] = set()
@@ -72,6 +73,7 @@ class EpisodeState:
             split=episode.item.split,
             repeat=episode.item.repeat,
             arm=episode.side,
+            blind=self.is_blind,
         )
 
     def own_inventory(self, name: str) -> Path:

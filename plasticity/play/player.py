@@ -25,12 +25,17 @@ class Player:
         self.folder, self.draws, self.stop = runtime.folder, runtime.draws, runtime.stop
         self.study, self.environment = runtime.study, runtime.environment
         self.ledger, self.workload, self.executor = runtime.ledger, runtime.workload, executor
-        self._played_early = runtime.played_early
+        self.seen, self.versions = runtime.seen, runtime.manifest.versions
+        self.has_closing_test = runtime.manifest.has_closing_test or self.study.measure == "ends"
+        self._runtime, self._played_early = runtime, runtime.played_early
 
     def variant(self, run_id: str, source: Path) -> Variant:
         """Return the variant in which a lineage's model and harness use the inventory `source`."""
         digest = snapshots.save(self.folder, source)
         return Variant(inventory=digest, condition=self.study.runs()[run_id])
+
+    def hides(self, episode: Episode) -> bool:
+        return self._runtime.is_blind(episode) and not self._runtime.manifest.shows_blind
 
     def variant_at(self, checkpoint: Checkpoint) -> Variant:
         return self.variant(checkpoint.run_id, self.folder.inventory(checkpoint))

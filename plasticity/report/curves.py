@@ -10,7 +10,8 @@ from scipy import special
 from plasticity.analysis.curve import Curve, Floats, combined, floats, from_rows
 from plasticity.analysis.paired import TAIL
 from plasticity.analysis.pooling import pooled
-from plasticity.results.conditions import scores_in, table
+from plasticity.analysis.windows import scores_in
+from plasticity.results.conditions import table
 from plasticity.results.lineages import LineageResult
 from plasticity.results.runs import CheckpointScores, Run
 from plasticity.results.stopping import goal_of
@@ -67,7 +68,7 @@ def line_of(label: str, curve: Curve, colour: str) -> Line:
 
 
 def held_out_curve(lineage: LineageResult) -> Curve | None:
-    """Return the curve that the verdict rests on. It may have only its two ends."""
+    """Return the curve of held-out scores. It may have only its two ends."""
     run, result = lineage.run, lineage.result
     if run.measure != "ends" or not (seen := result.observed):
         return None if run.measure == "ends" else lineage.curve
@@ -116,7 +117,8 @@ def condition_line(members: list[LineageResult], colour: str, by_cost: bool) -> 
         return None
     line = line_of(members[0].run.condition, mean, colour)
     for place, number in enumerate(mean.checkpoints if curves[1:] else ()):
-        scores = table([scores_in([int(number)], each.held_out) for each in members])
+        plays = (m.plays if m.run.measure == "every" else m.held_out for m in members)
+        scores = table([scores_in([int(number)], own) for own in plays])
         if estimate := pooled([scores]):
             middle, reach = line.y[place], 100 * (estimate.value - estimate.low)
             line.low[place], line.high[place] = middle - reach, middle + reach

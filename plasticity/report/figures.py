@@ -14,8 +14,9 @@ from plasticity.report.curves import Line, Panel
 from plasticity.report.page import TEMPLATES
 from plasticity.report.text import grid_wording, wording
 from plasticity.report.text.compare_wording import escaped
-from plasticity.report.text.wording import Table
+from plasticity.report.text.wording import Table, checkpoints_in
 from plasticity.results.grid import ConditionResult, condition_results
+from plasticity.results.lineages import LineageResult
 from plasticity.results.runs import Run
 from plasticity.results.study import StudyResults
 from plasticity.results.transfer import Transfer, transfers
@@ -55,7 +56,7 @@ def write(db: Database, found: StudyResults, baseline: str | None, target: Path)
     texts = {"methods.md": methods(found, rows)} if rows else {}
     if rows:
         table = grid_wording.table(rows, found.money.simulated)
-        texts |= formats("conditions", table, grid_wording.NOTE)
+        texts |= formats("conditions", table, grid_wording.note(rows))
     if carried:
         texts |= formats(
             "transfer", grid_wording.transfer_table(carried), grid_wording.TRANSFER_NOTE
@@ -184,6 +185,7 @@ def methods(found: StudyResults, rows: list[ConditionResult]) -> str:
             "title": title,
             "run": own[0].run,
             "lineages": len(own[0].lineages),
+            "windows": windows_of(own[0].lineages[0]),
             "items_repeat": own[0].lineages[0].result.items_repeat,
             "conditions": [(row.run.condition, settings_of(row.run)) for row in own],
         }
@@ -215,3 +217,9 @@ def settings_of(run: Run) -> str:
     if (rule := run.setting("selection", "rule")) not in (None, "valid"):
         text += f". Edits were kept by the selection rule {rule}"
     return text
+
+
+def windows_of(lineage: LineageResult) -> list[str]:
+    """Name the windows that the lineage's gain compares, if it has no closing test."""
+    found = None if lineage.test else lineage.result.windows
+    return [checkpoints_in(found.early), checkpoints_in(found.late)] if found else []

@@ -21,6 +21,7 @@ class Version:
     usd_per_case: float | None
     tokens_per_case: float | None
     harm_per_100: float | None
+    blind_cases: int
 
 
 @dataclass(frozen=True)

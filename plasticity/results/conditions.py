@@ -1,17 +1,17 @@
 """One verdict for each condition, and the differences between conditions."""
 
 import itertools
-from dataclasses import dataclass
-from statistics import fmean
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from plasticity.analysis import paired_test
 from plasticity.analysis.curve import Floats
-from plasticity.analysis.paired import TAIL, Estimate, Scores
+from plasticity.analysis.paired import Estimate, Scores
 from plasticity.analysis.pooling import Blocks, pooled, pooled_totals, score_difference
-from plasticity.analysis.verdict import Interval, Plays, Result, Verdict, verdict_of
-from plasticity.results.lineages import LineageResult, last_third
+from plasticity.analysis.verdict import Interval, Result, Verdict, verdict_of
+from plasticity.analysis.windows import last_third, scores_in
+from plasticity.results.lineages import LineageResult
 from plasticity.results.scores import Difference, difference, estimate_of
 from plasticity.storage.comparisons import PairedResult
 from plasticity.util.grouping import grouped
@@ -19,6 +19,8 @@ from plasticity.util.grouping import grouped
 
 @dataclass(frozen=True)
 class PooledVerdict:
+    """Whether these lineages improved on average, and whether new ones would."""
+
     study: str
     condition: str
     lineages: int
@@ -26,6 +28,9 @@ class PooledVerdict:
     gain_points: float
     gain_interval: Interval
     p_value: float
+    method_verdict: Verdict
+    method_interval: Interval
+    confidence: float
 
 
 @dataclass(frozen=True)
@@ -40,31 +45,48 @@ class Comparison:
     pairs_compared: int
 
 
-def pooled_verdict(study: str, condition: str, lineages: int, estimate: Estimate) -> PooledVerdict:
-    gain = difference("", "", estimate, 0)
+def pooled_verdict(
+    study: str, condition: str, results: list[Result], test: PairedResult | None = None
+) -> PooledVerdict:
+    """Use the lineages' joint test, or else only their gains and intervals."""
+    confidence = results[0].confidence
+    if test:
+        these = method = estimate_of(test)
+        if test.method_interval:
+            method = replace(
+                these, low=test.method_interval[0] / 100, high=test.method_interval[1] / 100
+            )
+    else:
+        these, method = pooled_totals(list(map(total_of, results)), (100 - confidence) / 200)
+    gain, again = (difference("", "", each, 0) for each in (these, method))
     return PooledVerdict(
-        study, condition, lineages, verdict_of(estimate), gain.points, gain.interval, gain.p_value
+        study=study,
+        condition=condition,
+        lineages=len(results),
+        verdict=verdict_of(these),
+        gain_points=gain.points,
+        gain_interval=gain.interval,
+        p_value=gain.p_value,
+        method_verdict=verdict_of(method),
+        method_interval=again.interval,
+        confidence=confidence,
     )
 
 
 def pooled_verdicts(
     lineages: list[LineageResult], tests: list[PairedResult]
 ) -> list[PooledVerdict]:
-    saved = {test.run_id: estimate_of(test) for test in tests if test.kind == "pooled"}
+    saved = {test.run_id: test for test in tests if test.kind == "pooled"}
     found = []
     judged = (each for each in lineages if each.result.gain_interval)
     for (study, name), members in grouped(judged, lambda m: (m.run.study, m.run.condition)).items():
         if len(members) < 2 or len({member.run.game for member in members}) > 1:
             continue
-        if members[0].run.measure == "ends":
-            estimate = next((saved[m.run.run_id] for m in members if m.run.run_id in saved), None)
-        else:
-            # Another program's lineages may share no items, or may have only their totals.
-            estimate = pooled(gain_blocks(members)) or pooled_totals(
-                [total_of(m.result) for m in members]
-            )
-        if estimate:
-            found.append(pooled_verdict(study, name, len(members), estimate))
+        results = [member.result for member in members]
+        if not all(member.test for member in members):
+            found.append(pooled_verdict(study, name, results))
+        elif test := next((saved[m.run.run_id] for m in members if m.run.run_id in saved), None):
+            found.append(pooled_verdict(study, name, results, test))
     return found
 
 
@@ -87,15 +109,17 @@ def comparison(
     study: str, first: list[LineageResult], second: list[LineageResult], pairs: int
 ) -> Comparison | None:
     both, names = first + second, (first[0].run.condition, second[0].run.condition)
-    scores = table(late_scores(both))
-    tail = TAIL
-    if scores.size and len(both) == 2 and (test := first[0].test):
-        # Each lineage's test chose when to stop, so its boundary applies here too.
-        tail = paired_test.tail_after(scores.shape[1], test.max_pairs)
-
+    scores, count, test = table(late_scores(both)), len(first), first[0].test
     # Every pair of conditions is looked at, so each gets only its share of the false alarms.
-    tail, count = tail / pairs, len(first)
-    if not (in_score := score_difference(scores[:count], scores[count:], tail)):
+    design = replace(paired_test.ONE_LOOK, confidence=first[0].result.confidence, candidates=pairs)
+    tail = design.tail / pairs
+    in_score = score_difference(scores[:count], scores[count:], tail)
+    if in_score and test and len(both) == 2:
+        # Each lineage's test chose when to stop, so its boundary applies here too.
+        share = min(scores.shape[1] / test.max_pairs, 1)
+        design = replace(design, is_sequential=True, candidates=max(pairs, test.candidates or 1))
+        in_score = paired_test.difference(scores[1], scores[0], design, share)
+    if not in_score:
         return None
     blocks = gain_blocks(both)
     in_gain = pooled([b[:count] for b in blocks], [b[count:] for b in blocks], tail)
@@ -108,7 +132,7 @@ def comparison(
 def windows(members: list[LineageResult]) -> list[list[int]]:
     """Return the checkpoints that stand for each lineage's end: its last, or the last third."""
     reached = [{t for at in member.held_out.values() for t in at} for member in members]
-    if members[0].run.measure == "ends":
+    if any(member.test for member in members):
         return [[max(each)] for each in reached]
     return [last_third(set.intersection(*reached))] * len(members)
 
@@ -133,8 +157,3 @@ def table(lineages: list[Scores]) -> Floats:
     """Return a row for each lineage, with a column for each item that all of them have."""
     items = sorted(set.intersection(*map(set, lineages)))
     return np.array([[scores[item] for item in items] for scores in lineages])
-
-
-def scores_in(window: list[int], plays: Plays) -> Scores:
-    within = {item: [at[t] for t in window if t in at] for item, at in plays.items()}
-    return {item: fmean(scores) for item, scores in within.items() if scores}

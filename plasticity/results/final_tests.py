@@ -45,6 +45,7 @@ class FinalTest:
     new_items: bool
     # The categories of cases that fell reliably, or by 50 points or more.
     fallen: list[Category]
+    confidence: float = 90
 
 
 def final_tests(db: Database) -> list[FinalTest]:
@@ -110,4 +111,5 @@ def final_test(games: list[SealedScore], saved: PairedResult | None, candidates:
         if saved.finished
         else None,
         new_items=saved.new_items,
+        confidence=saved.confidence,
     )

@@ -44,6 +44,7 @@ class ConditionResult:
     # The name of the baseline in the same study, and this condition's late score minus its.
     baseline: str = ""
     from_baseline: Difference | None = None
+    pooled: PooledVerdict | None = None
 
     @property
     def run(self) -> Run:
@@ -51,9 +52,10 @@ class ConditionResult:
 
     @property
     def plasticity(self) -> float | None:
-        """The gain for each $1,000 of learning cost. It means little unless the gain is real."""
-        is_known = self.verdict is Verdict.LEARNED and self.learning_cost_usd > 0
-        return 1000 * (self.gain_points or 0) / self.learning_cost_usd if is_known else None
+        """The paper's figure: the last score minus the first, for each $1,000 of learning cost."""
+        rates = [each.result.average_plasticity for each in self.lineages]
+        known = [rate for rate in rates if rate is not None]
+        return fmean(known) if known and self.verdict is Verdict.LEARNED else None
 
 
 def condition_results(found: StudyResults, baseline: str | None = None) -> list[ConditionResult]:
@@ -101,9 +103,8 @@ def condition_result(
     lasts = [each.answers.checkpoints[-1] for each in members if each.answers]
     if not lasts and members[0].test and members[0].test.identical:
         # It was not played, because another condition began as the very same variant.
-        twins = (each for each in found.lineages if start_of(each.run) == start_of(members[0].run))
+        twins = (each for each in found.lineages if each.run.start == members[0].run.start)
         lasts = [each.answers.checkpoints[0] for each in twins if each.answers][:1]
-        start = end = mean_score([Score(v.score * v.cases / 100, v.cases) for v in lasts])
     answering = [math.nan if last.usd_per_case is None else last.usd_per_case for last in lasts]
     saturated = [each.p_sat for each in judged if each.p_sat is not None]
     has_learned = whole and whole.verdict is Verdict.LEARNED
@@ -116,6 +117,7 @@ def condition_result(
         end=end,
         learning_cost_usd=fmean(each.learning_cost_usd for each in judged or [members[0].result]),
         usd_per_case=fmean(answering) if answering else None,
+        pooled=pooled,
         p_sat=median(saturated) if saturated and has_learned else None,
     )
 
@@ -125,8 +127,3 @@ def mean_score(scores: list[Score]) -> Score | None:
         return scores[0] if scores else None
     games = fmean(each.games for each in scores)
     return Score(fmean(each.points for each in scores) * games / 100, games)
-
-
-def start_of(run: Run) -> list[object]:
-    """Return the settings that decide how a lineage plays at checkpoint 0."""
-    return [run.setting(key) for key in ("name", "model", "actor", "harness", "start_from")]

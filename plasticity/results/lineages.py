@@ -8,6 +8,7 @@ from typing import Any
 from plasticity.analysis.advice import Advice
 from plasticity.analysis.curve import Curve
 from plasticity.analysis.verdict import Observed, Plays, Result, Verdict, judge, with_gain
+from plasticity.analysis.windows import USUAL, Chosen, last_third
 from plasticity.results.case_results import Answers, answers
 from plasticity.results.inventories import Edit
 from plasticity.results.runs import CheckpointScores, Run
@@ -31,8 +32,7 @@ class LineageResult:
     run: Run
     curve: Curve | None
     result: Result
-    # The scores behind the curve, and those behind the verdict. They differ when only the ends
-    # are measured.
+    # The scores behind the curve, and those behind the verdict.
     plays: Plays
     held_out: Plays
     # The finished test of the ends, if the study has one.
@@ -50,6 +50,11 @@ class LineageResult:
     # Whether it is called learned only because it stopped forfeiting.
     only_fewer_forfeits: bool
 
+    @property
+    def has_own_test(self) -> bool:
+        """Whether a curve was followed by a test on other items."""
+        return bool(self.test and self.run.measure == "every" and not self.result.items_repeat)
+
 
 def lineage_result(
     db: Database,
@@ -58,12 +63,18 @@ def lineage_result(
     games: list[ItemScore],
     ends: "Ends",
     bootstrap: bool,
+    chosen: Chosen = USUAL,
 ) -> LineageResult:
     run_id, plays, played = run.run_id, by_item(games), run.checkpoints_completed
-    result = judge(run_id, curve, plays, bootstrap) if curve else Result(run_id)
-    test = None
+    confidence = run.confidence
+    result = judge(run_id, curve, plays, bootstrap, chosen, confidence) if curve else Result(run_id)
+    test = None if run.awaits_test else ends.tests.get(run_id)
     if run.measure == "ends":
-        games, test = ends.scores[run_id], None if run.awaits_test else ends.tests.get(run_id)
+        # The curve lacks the last checkpoint, so a fit to it would not describe the same gain.
+        result = Result(run_id, collapses=result.collapses, confidence=confidence)
+    if test or run.measure == "ends":
+        is_on_the_curve = run.measure == "every" and result.items_repeat
+        games = games if is_on_the_curve else ends.scores[run_id]
         result = tested(result, test, ends.last.get(run_id))
     if run.unmetered_episodes:
         result = without_prices(result)
@@ -85,9 +96,7 @@ def lineage_result(
         never_changed=bool(run.settings and played > 1 and not changed_files(0, played - 1)),
         last_note=next((e.note for e in fetch(db, Edit, "rejections", run_id=run_id)[-1:]), None),
         last_round_changed=not run.settings or bool(changed_files(played - 2, played - 1)),
-        advice=advice_for(
-            db, run, curve, plays, None if run.measure == "ends" else result.gain_interval
-        ),
+        advice=advice_for(db, run, curve, plays),
         answers=answers(db, run_id, run.noun) if run.own_cases else None,
         only_fewer_forfeits=bool(
             result.verdict is Verdict.LEARNED
@@ -106,7 +115,7 @@ def without_prices(result: Result) -> Result:
 
 
 class Ends:
-    """What the verdicts rest on when only the ends are measured, by lineage."""
+    """The closing tests, with their scores, by lineage."""
 
     def __init__(self, db: Database, tests: list[PairedResult]) -> None:
         self.tests = {test.run_id: test for test in tests if test.kind == "ends"}
@@ -114,15 +123,11 @@ class Ends:
         self.last = {row.run_id: row for row in fetch(db, CheckpointScores, "checkpoints")}
 
 
-def tested(
-    of_the_curve: Result, test: PairedResult | None, last: CheckpointScores | None
-) -> Result:
+def tested(result: Result, test: PairedResult | None, last: CheckpointScores | None) -> Result:
     """Replace the curve's verdict with that of the paired test. Until it ends, there is none."""
-    # The curve lacks the last checkpoint, so a fit to it would not describe the same gain.
-    result = Result(of_the_curve.run_id, collapses=of_the_curve.collapses)
     if not (test and last):
         return result
-    if cost := last.learning_cost_usd:
+    if (cost := last.learning_cost_usd) and not result.windows:
         result = replace(result, average_plasticity=1000 * (test.difference_points or 0) / cost)
     count = test.pairs - test.faulted_pairs
     a, b = (round(count * (score or 0) / 100, 9) for score in (test.a_score, test.b_score))
@@ -133,12 +138,6 @@ def tested(
         last.learning_cost_usd,
         last.learning_tokens,
     )
-
-
-def last_third(checkpoints: set[int]) -> list[int]:
-    """Return the last third of the checkpoints, which never includes the first."""
-    ordered = sorted(checkpoints)[1:]
-    return ordered[-max(round(len(ordered) / 3), 1) :]
 
 
 def sources(games: list[ItemScore]) -> Sources | None:

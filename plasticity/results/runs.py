@@ -71,6 +71,17 @@ class Run(RunProgress):
         return found
 
     @property
+    def start(self) -> list[object]:
+        """The settings that decide how the lineage plays at checkpoint 0."""
+        keys = ("name", "model", "actor", "harness", "start_from", "task")
+        return [self.setting(key) for key in keys]
+
+    @property
+    def confidence(self) -> float:
+        given = self.setting("confidence")
+        return given if isinstance(given, int | float) and 80 <= given <= 99 else 90
+
+    @property
     def game_and_size(self) -> str:
         return self.environment or self.game
 

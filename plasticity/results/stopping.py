@@ -5,7 +5,7 @@ from pathlib import Path
 
 from plasticity.analysis.advice import Advice, advise
 from plasticity.analysis.curve import Curve
-from plasticity.analysis.verdict import Interval, Plays
+from plasticity.analysis.verdict import Plays
 from plasticity.config.settings import Goal
 from plasticity.results.runs import Run
 from plasticity.results.scores import ItemScore, by_item, curves
@@ -21,9 +21,7 @@ def goal_of(run: Run) -> Goal:
         return Goal()
 
 
-def advice_for(
-    db: Database, run: Run, curve: Curve | None, plays: Plays, gain: Interval | None = None
-) -> Advice | None:
+def advice_for(db: Database, run: Run, curve: Curve | None, plays: Plays) -> Advice | None:
     goal = goal_of(run).model_copy(update={"cases_per_month": None, "mistake_cost_usd": None})
     is_wanted = goal.model_dump() != Goal().model_dump() or (
         run.own_cases and run.measure == "every"
@@ -37,7 +35,7 @@ def advice_for(
     if run.unmetered_episodes:
         goal = goal.model_copy(update={"least_points_per_dollar": None})
         costs, test_usd = dict.fromkeys(costs, 0), 0
-    return advise(plays, costs, goal, run.rounds, gain, test_usd)
+    return advise(plays, costs, goal, run.rounds, test_usd)
 
 
 def current_advice(path: Path, run_id: str) -> Advice | None:

@@ -1,10 +1,11 @@
 """Everything that a report states about one study or several."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from plasticity.analysis import curve
 from plasticity.analysis.curve import Curve
-from plasticity.analysis.verdict import Result, judge
+from plasticity.analysis.verdict import Observed, Result, judge
+from plasticity.analysis.windows import USUAL, Chosen
 from plasticity.core.records import Round
 from plasticity.core.terms import Checkpoint
 from plasticity.results.ablations import Ablation, ablations
@@ -74,8 +75,16 @@ class StudyResults:
     spend: list[Spend]
     trouble: Trouble
 
+    @property
+    def is_one_comparison(self) -> bool:
+        return not self.lineages and len({(run.study, run.game) for run in self.runs}) == 1
 
-def read_results(db: Database, bootstrap: bool = False) -> StudyResults:
+    @property
+    def has_several_results(self) -> bool:
+        return len(self.lineages) + len(self.compared) > 1 and not self.is_one_comparison
+
+
+def read_results(db: Database, bootstrap: bool = False, chosen: Chosen = USUAL) -> StudyResults:
     """Read all results. With `bootstrap`, each P_sat gets an interval, at 0.05 s a lineage."""
     compute_once(db)
     runs, points = fetch(db, Run, "runs"), curves(db)
@@ -87,12 +96,20 @@ def read_results(db: Database, bootstrap: bool = False) -> StudyResults:
     audited = {a.run_id for a in audits} | {t.run_id for t in tests if t.kind == "compliance"}
     audited |= {each.run_id for each in unfinished}
     lineages = [
-        lineage_result(db, run, points.get(run.run_id), games[run.run_id], ends, bootstrap)
+        lineage_result(db, run, points.get(run.run_id), games[run.run_id], ends, bootstrap, chosen)
         for run in runs
         if run.measure != "compare"
         and not (run.run_id in audited and not run.checkpoints_completed)
     ]
-    learned = [each.run.run_id for each in lineages if each.result.verdict == "learned"]
+    lineages = [with_a_twins_scores(each, lineages) for each in lineages]
+    pooled = pooled_verdicts(lineages, tests)
+    # With several lineages, the condition's verdict decides, and not its luckiest lineage's.
+    verdicts = {(each.study, each.condition): each.verdict for each in pooled}
+    learned = [
+        each.run.run_id
+        for each in lineages
+        if verdicts.get((each.run.study, each.run.condition), each.result.verdict) == "learned"
+    ]
     compared = [test for test in tests if test.kind == "compare"]
     nouns = {run.run_id: run.noun for run in runs if run.own_cases}
     return StudyResults(
@@ -111,7 +128,7 @@ def read_results(db: Database, bootstrap: bool = False) -> StudyResults:
             for test in tests
             if test.kind == "production" and test.checkpoint == ends.last[test.run_id].checkpoint
         ],
-        conditions=pooled_verdicts(lineages, tests),
+        conditions=pooled,
         comparisons=comparisons(lineages),
         ablations=ablations(db),
         combined=combined(lineages, bootstrap),
@@ -125,6 +142,20 @@ def read_results(db: Database, bootstrap: bool = False) -> StudyResults:
         spend=fetch(db, Spend, "spend"),
         trouble=fetch(db, Trouble, "trouble")[0],
     )
+
+
+def with_a_twins_scores(lineage: LineageResult, lineages: list[LineageResult]) -> LineageResult:
+    """A lineage that never changed is not played if another began as the very same variant."""
+    if lineage.held_out or not (lineage.test and lineage.test.identical):
+        return lineage
+    twins = (each for each in lineages if each.run.start == lineage.run.start and each.held_out)
+    if not (twin := max(twins, key=lambda each: len(each.held_out), default=None)):
+        return lineage
+    last = lineage.run.checkpoints_completed - 1
+    held_out = {item: {0: at[0], last: at[0]} for item, at in twin.held_out.items() if 0 in at}
+    total = sum(at[0] for at in held_out.values())
+    observed = Observed(total, len(held_out), total, len(held_out)) if held_out else None
+    return replace(lineage, held_out=held_out, result=replace(lineage.result, observed=observed))
 
 
 def agent_of(run: Run) -> str:

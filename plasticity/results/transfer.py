@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from plasticity.analysis.pooling import score_difference
-from plasticity.results.conditions import scores_in, table
+from plasticity.analysis.windows import scores_in
+from plasticity.results.conditions import table
 from plasticity.results.lineages import LineageResult
 from plasticity.results.runs import Run
 from plasticity.results.scores import Difference, difference, estimate_of
@@ -30,11 +31,11 @@ def transfers(found: StudyResults) -> list[Transfer]:
 
 def from_comparisons(found: StudyResults) -> Iterator[Transfer]:
     sides = {(run.study, run.condition): run for run in found.runs if run.measure == "compare"}
-    studies = {run.run_id: run.study for run in found.runs}
+    runs = {run.run_id: run for run in found.runs}
     for test in (test for test in found.compared if test.finished):
-        a, b = (sides.get((studies[test.run_id], side)) for side in "AB")
-        if a and b and (a.learned_on or b.learned_on):
-            yield Transfer(b, a, False, difference("B", "A", estimate_of(test), test.pairs))
+        a, b = sides.get((runs[test.run_id].study, "A")), runs[test.run_id]
+        if a and (a.learned_on or b.learned_on):
+            yield Transfer(b, a, False, difference(b.condition, "A", estimate_of(test), test.pairs))
 
 
 def from_study(members: list[LineageResult]) -> Iterator[Transfer]:
@@ -44,10 +45,11 @@ def from_study(members: list[LineageResult]) -> Iterator[Transfer]:
         fresh = (c for c in conditions if not c[0].run.learned_on and is_alike(c, heirs))
         if not (rivals := next(fresh, None)):
             continue
-        reached = ({t for at in m.held_out.values() for t in at} for m in heirs + rivals)
+        plays = [m.plays if m.run.measure == "every" else m.held_out for m in heirs + rivals]
+        reached = ({t for at in own.values() for t in at} for own in plays)
         later = sorted(set.intersection(*reached) - {0})
         for window in ([0], later):
-            scores = table([scores_in(window, member.held_out) for member in heirs + rivals])
+            scores = table([scores_in(window, own) for own in plays])
             if gap := score_difference(scores[: len(heirs)], scores[len(heirs) :]):
                 names = heirs[0].run.condition, rivals[0].run.condition
                 found = difference(*names, gap, scores.shape[1])

@@ -7,13 +7,14 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 
 from plasticity.config.settings import EMBEDDINGS, JUDGE, Condition, Study
 from plasticity.core.data_copy import DataCopy
 from plasticity.core.errors import BadInput, PlasticityError
-from plasticity.core.records import Account, Reply
-from plasticity.core.terms import Purpose, Split
+from plasticity.core.records import Account, Episode, Reply
+from plasticity.core.terms import LEARNING_PURPOSES, Purpose, Split
 from plasticity.models import embeddings
 from plasticity.models.client import Client
 from plasticity.prompts import render
@@ -29,12 +30,14 @@ from plasticity.sandbox.protocol import SandboxBackend, open_sandbox
 from plasticity.sandbox.socket_service import Functions
 from plasticity.sandbox.workplace import Workplaces
 from plasticity.scripted import server
-from plasticity.storage import recovery, start_files
+from plasticity.storage import recovery, start_files, training_record
 from plasticity.storage.draws import Draws
 from plasticity.storage.journal import Journal, last_event
 from plasticity.storage.layout import Folder
 from plasticity.storage.ledger import Ledger
 from plasticity.storage.manifest import Compared, Manifest, freeze, read_manifest, refuse_changes
+from plasticity.storage.seen import SeenRecord
+from plasticity.storage.stored_replies import StoredReplies
 from plasticity.util import files, locks
 from plasticity.util.console import saying_if_slow
 from plasticity.util.network import reach_loopback_directly
@@ -99,6 +102,8 @@ class Runtime:
         # The folder as the user named it, and what is to be done once nothing more is spent.
         self.path_as_given = folder.root
         self.on_closing: list[Callable[[], object]] = []
+        self._shared = Path(manifest.shared) if manifest.shared else None
+        self.seen = SeenRecord(self._shared if self.environment.traits.has_plain_answers else None)
         self._opened_at = time.time()
         self._cleanup = cleanup
         self._clients: dict[str, Client] = {}
@@ -118,6 +123,32 @@ class Runtime:
             if log.ended:
                 # Nothing follows an ending, so a second owner could do no harm.
                 lock.unlink(missing_ok=True)
+
+    @cached_property
+    def stored_replies(self) -> StoredReplies | None:
+        if not (self._shared and self.manifest.compared):
+            return None
+        return StoredReplies(self._shared, self.folder.root / ".reused", self.study.reuse_hours)
+
+    def is_blind(self, episode: Episode) -> bool:
+        """The learner reads training items, and a final test is the end of a sealed item's use."""
+        is_open = episode.purpose in (*LEARNING_PURPOSES, Purpose.FINAL, Purpose.SEEN)
+        return not is_open and self.environment.is_blind(self.draws.item(episode.item))
+
+    def note_seen_cases(self) -> None:
+        """Record the cases that this folder has played, and those that its page can quote."""
+        if self.environment.traits.has_plain_answers:
+            runs = (training_record.starts(self.folder, run_id) for run_id in self.study.runs())
+            starts = [
+                (self.environment.identity(s.item), s.blind)
+                for r in runs
+                for s in r
+                if s.item and "input" in s.item.data
+            ]
+            quoted = {
+                case for case, is_blind in starts if self.manifest.shows_blind or not is_blind
+            }
+            self.seen.note_cases(self.folder.root, {case for case, _ in starts}, quoted)
 
     def saved_at(self) -> str | None:
         """Return when the folder's results were made, if this command has added nothing to them."""
@@ -170,6 +201,7 @@ class Runtime:
                     model = model.model_copy(update={"base_url": url})
                 wire = embeddings if name == EMBEDDINGS else None
                 client = Client(model, self.manifest.tariffs[name], self.ledger, self.stop, wire)
+                client.stored = self.stored_replies
                 self._cleanup.callback(client.close)
                 self._clients[name] = client
             return self._clients[name]
@@ -205,12 +237,9 @@ def open_runtime(
         and folder.manifest_file.exists()
         and (held := read_manifest(folder).compared) != compared
     ):
-        kind = f"a comparison of {held.a} and {held.b}" if held else "a study"
-        margin = (
-            " with another --margin"
-            if held and compared and (held.a, held.b) == (compared.a, compared.b)
-            else ""
-        )
+        kind = f"a comparison of {' and '.join(held.names())}" if held else "a study"
+        is_alike = held and compared and held.names() == compared.names()
+        margin = " with another --margin" if is_alike else ""
         raise BadInput(
             f"{folder.root} already holds {kind}{margin}. Pass a new folder as --out.",
             "settings_changed",
@@ -258,5 +287,7 @@ def open_runtime(
             yield runtime
             runtime.reconcile()
         finally:
+            with suppress(OSError):
+                runtime.note_seen_cases()
             for action in runtime.on_closing:
                 action()

@@ -15,6 +15,7 @@ class RunOptions:
     allow_new_version: bool = False
     # A comparison trains nothing, so its items need not divide into splits.
     compares: bool = False
+    show_blind: bool = False
     # False runs the same steps in this process, with no server.
     use_prefect: bool = True
     # Called from the user's own program, and not from the command line.

@@ -1,5 +1,6 @@
 """Refuse whatever would fail later, before anything is written or paid for."""
 
+import os
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -20,7 +21,7 @@ from plasticity.runtime import added_cases, code_versions, origins
 from plasticity.runtime.options import RunOptions
 from plasticity.runtime.rehearsal import rehearse
 from plasticity.sandbox import backends, containers, toolchains
-from plasticity.storage import live_prompt, start_files, start_prompts
+from plasticity.storage import live_prompt, seen, start_files, start_prompts
 from plasticity.storage.layout import Folder
 from plasticity.storage.manifest import Manifest, has_results, read_manifest, refuse_changes
 
@@ -99,9 +100,20 @@ def preflight(
         images=images,
         toolchain=toolchain,
         study_file=study_file,
+        shared=shared_folder(study, study_file) or frozen.shared,
+        shows_blind=frozen.shows_blind or options.show_blind,
+        tests_its_curve=is_new or frozen.tests_its_curve,
+        has_closing_test=(is_new or frozen.tests_its_curve) and study.has_a_closing_test,
         origins=origins.of_new_conditions(study, () if is_new else frozen.study.conditions)
         | frozen.origins,
     )
+
+
+def shared_folder(study: Study, study_file: str | None) -> str | None:
+    """Place the folder beside the study file, or beside the cases of a study that has no file."""
+    beside = study_file or next(iter(study.environment.files()), None)
+    home = Path(beside).parent if beside else None
+    return str(home / seen.FOLDER) if home and os.access(home, os.W_OK) else None
 
 
 def toolchain_of(study: Study, frozen: str | None, allow_new: bool) -> str | None:

@@ -7,6 +7,9 @@ from plasticity.storage.layout import Folder
 from plasticity.util import files
 
 Interval = tuple[float, float]
+# A saving of less than this is no reason to choose a variant.
+CHEAPER = 0.95
+NO_VERDICT = "So any difference could come from the hosts, and there is no verdict."
 
 
 class Change(Record):
@@ -20,6 +23,8 @@ class Change(Record):
     b: float
     a_answer: str | None
     b_answer: str | None
+    # A blind case is counted, and its texts are left empty.
+    blind: bool | None = False
 
 
 class PairedResult(Record):
@@ -72,11 +77,52 @@ class PairedResult(Record):
     a_error: str | None = None
     b_error: str | None = None
     hosts_note: str | None = None
+    confidence: float = 90
+    # How many candidates share the chance of a false verdict. Earlier releases did not record it.
+    candidates: int | None = None
+    # In a race: it stopped because it trailed or another won, or it is the one that is put forward.
+    dropped: bool = False
+    leading: bool = False
+    # Totals over the scored pairs. An item that is a group of cases has several episodes.
+    a_episodes: int = 0
+    b_episodes: int = 0
+    a_seconds: float = 0
+    b_seconds: float = 0
+    a_stored_replies: int = 0
+    b_stored_replies: int = 0
+    # The items that were left out because the user had seen them. Of those that were played apart,
+    # A gets `seen_wrong` wrong, and B gets `seen_fixed` of these right.
+    seen_cases: int = 0
+    seen_wrong: int = 0
+    seen_fixed: int = 0
+    # A small file has no blind cases, so there the test itself uses seen ones.
+    seen_in_test: int = 0
+    # For several lineages together: whether new ones would improve too.
+    method_verdict: Literal["better", "worse", "equivalent", "undecided"] | None = None
+    method_interval: Interval | None = None
+
+    @property
+    def is_cheaper(self) -> bool:
+        return bool(self.cost_ratio_interval and self.cost_ratio_interval[1] < CHEAPER)
+
+    @property
+    def is_no_worse(self) -> bool:
+        """Whether B is shown to lose less than the margin, and is not shown to lose at all."""
+        is_sound = self.verdict != "worse" and not (self.nothing_scored or self.is_confounded)
+        return bool(is_sound and self.interval and self.interval[0] > -self.margin_points)
+
+    @property
+    def is_confounded(self) -> bool:
+        return NO_VERDICT in (self.hosts_note or "")
 
     def reopened(self) -> "PairedResult":
         """Return the test without its figures. It goes on from the look that it had reached."""
         kept = ("run_id", "checkpoint", "name", "kind", "a", "b", "max_pairs", "margin_points")
-        return PairedResult(**self.model_dump(include={*kept, "attempt", "new_items", "pairs"}))
+        return PairedResult(
+            **self.model_dump(
+                include={*kept, "attempt", "new_items", "pairs", "confidence", "candidates"}
+            )
+        )
 
 
 def read(folder: Folder, run_id: str, name: str) -> PairedResult | None:

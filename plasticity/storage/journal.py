@@ -63,6 +63,11 @@ def moves(events: Iterable[Event]) -> list[Move]:
     return [event.move for event in events if isinstance(event, Acted) and event.move]
 
 
+def seconds(events: Sequence[Event]) -> float:
+    """Return how long an episode took. Scoring it again, days later, does not count."""
+    return next((e.at for e in events if isinstance(e, Ended)), events[-1].at) - events[0].at
+
+
 def scored_item(events: Sequence[Event]) -> Item:
     """Return a finished episode's item, with any correction that the user has made since."""
     started, ended = events[0], events[-1]

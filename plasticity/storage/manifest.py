@@ -34,6 +34,7 @@ FREE_MODEL_KEYS = (
 MODEL_TABLES = ("model", "judge", "embeddings", "reflection.model")
 FREE_TO_CHANGE = {
     *("budget_usd", "checkpoints", "lineages", "concurrency", "dask", "work_pool", "goal"),
+    "reuse_hours",
     *(f"{table}.{key}" for table in MODEL_TABLES for key in FREE_MODEL_KEYS),
     *("production", "reflection.approve", "harness.timeout_s", "harness.headers"),
     # What these give is compared with the study's copy of the cases.
@@ -61,6 +62,17 @@ class Compared(Record):
     a: str
     b: str
     margin_points: float | None = None
+    # The candidates after B, and the conditions under which each variant plays.
+    more: list[str] = []
+    across: list[str] = []
+
+    def entries(self) -> list[tuple[str, str]]:
+        """List each variant with its condition. The first is the baseline."""
+        variants = filter(None, [self.a, self.b, *self.more])
+        return [(variant, under) for variant in variants for under in self.across or [""]]
+
+    def names(self) -> list[str]:
+        return [f"{variant} on {under}" if under else variant for variant, under in self.entries()]
 
 
 class Origin(Record):
@@ -90,6 +102,12 @@ class Manifest(Record):
     origins: dict[str, Origin] = {}
     # Later commands read the values of headers there, because this record does not keep them.
     study_file: str | None = None
+    # The folder beside the study file that has the record of seen cases and the stored replies.
+    shared: str | None = None
+    shows_blind: bool = False
+    # A curve that an earlier release began gets no closing test, which would be a new expense.
+    tests_its_curve: bool = False
+    has_closing_test: bool = False
 
     def lineage_row(self, run_id: str) -> dict[str, object]:
         """Return a lineage's row, which is saved so that reading needs no environment's code."""
@@ -151,6 +169,8 @@ class Manifest(Record):
             "failure_guide": environment.traits.failure_guide,
             "environment": environment.name_in_tables(),
             "toolchain": self.toolchain,
+            "has_closing_test": self.has_closing_test,
+            "shows_blind": self.shows_blind,
             "learned_on": origin and origin.learned_on,
             "learned_by": origin and origin.model,
             "inherited_cost_usd": origin and origin.learning_cost_usd,

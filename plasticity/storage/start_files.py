@@ -19,6 +19,7 @@ from plasticity.inventory.rule_parser import PROSE
 from plasticity.storage import git_files, training_record
 from plasticity.storage.layout import Folder
 from plasticity.storage.manifest import read_manifest
+from plasticity.storage.seen import FOLDER as SHARED_FOLDER
 from plasticity.util import files
 from plasticity.util.formatting import counted
 
@@ -196,7 +197,9 @@ def walk(source: Path) -> dict[str, Path]:
         raise BadInput(f"start_from names {source}, which does not exist.")
     found: dict[str, Path] = {}
     for parent, folders, names in os.walk(source, followlinks=True):
-        folders[:] = [n for n in folders if n not in (".git", inventory.IGNORED, EXPORT_FOLDER)]
+        folders[:] = [
+            n for n in folders if n not in (".git", inventory.IGNORED, EXPORT_FOLDER, SHARED_FOLDER)
+        ]
         paths = filter(Path.is_file, (Path(parent, name) for name in names if name not in PERSONAL))
         found |= {path.relative_to(source).as_posix(): path for path in paths}
         if len(found) > inventory.MAX_FILES:

@@ -7,30 +7,30 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from plasticity.core.environment import Environment
 from plasticity.core.records import Item, Started
-from plasticity.core.terms import Checkpoint
+from plasticity.core.terms import LEARNING_PURPOSES, Checkpoint
 from plasticity.inventory import solved_cases
 from plasticity.storage import journal
 from plasticity.storage.layout import Folder
 
 # In letters and digits. A shorter case could stand in a prompt by chance.
 SHORTEST_QUOTE = 16
-TRAINING_JOURNAL = re.compile(r"(?:checkpoint_(\d+)_train|(?:trial|evaluate)_(\d+))_.*\.jsonl")
 
 
-def played(folder: Folder, run_id: str, names: Callable[[str], object]) -> Iterator[Item]:
-    """Yield the items of the lineage's episodes whose file names pass that test."""
-    for path in folder.lineage(run_id).glob("journals/*.jsonl"):
-        started = journal.first_event(path) if names(path.name) else None
-        if isinstance(started, Started) and started.item:
-            yield started.item
+def starts(folder: Folder, run_id: str) -> Iterator[Started]:
+    """Yield the first line of each of the lineage's episodes."""
+    firsts = map(journal.first_event, folder.lineage(run_id).glob("journals/*.jsonl"))
+    return (first for first in firsts if isinstance(first, Started) and first.item)
+
+
+def played(folder: Folder, run_id: str, counts: Callable[[Started], object]) -> list[Item]:
+    return [start.item for start in starts(folder, run_id) if start.item and counts(start)]
 
 
 def training_items(folder: Folder, checkpoint: Checkpoint) -> list[Item]:
-    def is_earlier(name: str) -> bool:
-        found = TRAINING_JOURNAL.fullmatch(name)
-        return bool(found and int(found[1] or found[2]) < checkpoint.number)
+    def is_earlier_training(start: Started) -> bool:
+        return start.purpose in LEARNING_PURPOSES and start.checkpoint < checkpoint.number
 
-    return list(played(folder, checkpoint.run_id, is_earlier))
+    return played(folder, checkpoint.run_id, is_earlier_training)
 
 
 def quoted(items: Sequence[Item], texts: Iterable[str]) -> list[Item]:

@@ -83,7 +83,8 @@ def message(event: Row) -> Row:
     if event["type"] == "tool":
         row |= {"tool_call_id": event["tool_call_id"], "is_error": event["is_error"]}
     elif event["type"] == "assistant":
-        bill = event["bill"]
+        # A stored reply cost this folder nothing.
+        bill = event["bill"] or {"usage": None, "cost_usd": 0}
         row |= {
             "thinking": event["thinking"] or None,
             "tool_calls": event["tool_calls"],

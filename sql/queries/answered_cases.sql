@@ -8,7 +8,7 @@ WITH paired AS (
         avg(score) FILTER (is_first) AS score_before,
         avg(score) FILTER (is_last) AS score_after,
         any_value(feedback) FILTER (is_last) AS feedback
-    FROM held_out_cases WHERE run_id = $run_id GROUP BY item_id
+    FROM held_out_cases WHERE run_id = $run_id AND NOT blind GROUP BY item_id, input
 )
 SELECT *, CASE
         WHEN score_after < score_before THEN 'broken'

@@ -2,4 +2,5 @@
 SELECT coalesce(sum(cost_usd) / (
     SELECT nullif(count(*), 0) FROM comparisons WHERE run_id = $run_id AND kind = 'ends'
 ), 0)
-FROM calls WHERE run_id = $run_id AND phase IN ('eval', 'production')
+FROM calls JOIN (SELECT run_id, measure FROM runs) USING (run_id)
+WHERE run_id = $run_id AND phase IN (if(measure = 'ends', 'eval', 'closing'), 'production')

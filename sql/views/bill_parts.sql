@@ -4,7 +4,7 @@ SELECT
     CASE
         WHEN phase IN (FROM landed.learning_purposes)
             THEN if(checkpoint < checkpoints_completed - 1, 'learning', 'unused_training')
-        WHEN phase IN ('eval', 'final', 'production') THEN 'measuring'
+        WHEN phase IN ('eval', 'final', 'production', 'closing', 'seen') THEN 'measuring'
         WHEN phase = 'judge' THEN 'judge'
         ELSE 'other'
     END AS part,

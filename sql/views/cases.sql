@@ -18,6 +18,7 @@ SELECT
     usage.input_tokens + usage.output_tokens AS tokens,
     fields,
     moves[-1].action AS reply,
-    answer_form
+    answer_form,
+    blind
 FROM games
 WHERE (item_data ->> 'input') IS NOT NULL

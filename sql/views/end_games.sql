@@ -15,7 +15,7 @@ played AS (
     SELECT run_id AS played_by, study, condition, game_id
     FROM games
     JOIN runs USING (run_id)
-    WHERE measure = 'ends' AND split = 'id'
+    WHERE split = if(measure = 'ends', 'id', 'closing')
 )
 
 SELECT run_id, 0 AS checkpoint, played_by, game_id

@@ -4,7 +4,7 @@ SELECT
     lineages.game,
     episodes.checkpoint,
     closed.run_id IS NOT NULL AS checkpoint_complete,
-    episodes.split,
+    if(episodes.purpose = 'closing', 'closing', episodes.split) AS split,
     episodes.episode AS game_id,
     episodes.item.actor,
     episodes.item.level AS opponent_level,
@@ -28,9 +28,10 @@ SELECT
     episodes.feedback,
     episodes.fields,
     episodes.answer,
-    episodes.answer_form
+    episodes.answer_form,
+    coalesce(episodes.blind AND lineages.shows_blind IS NOT TRUE, false) AS blind
 FROM landed.episodes
 JOIN landed.lineages USING (run_id)
 LEFT JOIN landed.closed USING (run_id, checkpoint)
 LEFT JOIN episode_usage USING (run_id, episode)
-WHERE episodes.purpose IN ('train', 'eval', 'final')
+WHERE episodes.purpose IN ('train', 'eval', 'final', 'closing')

@@ -5,13 +5,14 @@ WITH sides AS (
     FROM comparisons
     JOIN runs USING (run_id)
     JOIN runs AS played ON played.study = runs.study AND played.measure = 'compare'
+        AND (played.condition = 'A' OR played.run_id = runs.run_id)
     WHERE comparisons.kind = 'compare' AND comparisons.finished
 ),
 
 answers AS (
     SELECT cases.* REPLACE (listed_under AS run_id, (run_id = listed_under)::BIGINT AS checkpoint)
     FROM cases JOIN sides USING (run_id)
-    QUALIFY count(*) OVER (PARTITION BY listed_under, item_id) = 2
+    QUALIFY count(*) OVER (PARTITION BY listed_under, game_id) = 2
     UNION ALL
     FROM cases
     WHERE split = 'id' AND checkpoint_complete
@@ -20,6 +21,7 @@ answers AS (
     SELECT cases.* REPLACE (end_games.run_id AS run_id, end_games.checkpoint AS checkpoint)
     FROM end_games
     JOIN cases ON cases.run_id = end_games.played_by AND cases.game_id = end_games.game_id
+    WHERE split = 'id'
 )
 
 SELECT *,

@@ -13,7 +13,7 @@ WITH played AS (
         run_id, checkpoint, episode AS game_id, item.id AS item_id, score, end_reason, split,
         purpose, arm AS side
     FROM landed.episodes
-    WHERE item IS NOT NULL AND purpose NOT IN ('train', 'eval', 'final', 'ablation')
+    WHERE item IS NOT NULL AND purpose NOT IN ('train', 'eval', 'final', 'closing', 'ablation')
 )
 
 SELECT

@@ -24,9 +24,10 @@ own_agent AS (
 untested AS (
     SELECT run_id FROM landed.lineages
     LEFT JOIN completed USING (run_id)
-    WHERE CASE lineages.measure
-        WHEN 'compare' THEN NOT EXISTS (FROM comparisons WHERE kind = 'compare' AND finished)
-        WHEN 'ends' THEN NOT EXISTS (
+    WHERE CASE
+        WHEN lineages.measure = 'compare'
+            THEN (SELECT bool_and(finished) IS NOT TRUE FROM comparisons WHERE kind = 'compare')
+        WHEN lineages.measure = 'ends' OR lineages.has_closing_test THEN NOT EXISTS (
             FROM comparisons
             WHERE kind = 'ends' AND finished AND comparisons.run_id = lineages.run_id
                 AND comparisons.checkpoint = completed.checkpoints - 1

@@ -11,10 +11,11 @@ import numpy as np
 
 from plasticity.analysis import compliance, paired_test
 from plasticity.analysis.curve import Floats
+from plasticity.comparing.pairs import Test, blank, compare
+from plasticity.comparing.sides import Side
 from plasticity.core.records import Episode, Variant
 from plasticity.core.terms import Purpose
 from plasticity.experiments.audit import AuditPlan
-from plasticity.experiments.compare import Side, Test, blank, compare
 from plasticity.experiments.compliance import checking
 from plasticity.experiments.compliance.checks import Check
 from plasticity.inventory.rule_parser import Rule

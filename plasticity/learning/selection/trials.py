@@ -1,4 +1,4 @@
-"""Play an edit and its parent on training items. A trial that faults is played again afresh."""
+"""Play an edit and its parent on training items."""
 
 from collections.abc import Sequence
 
@@ -9,7 +9,6 @@ from plasticity.play.player import Player, episodes_of, interleaved
 from plasticity.storage import journal, rounds
 from plasticity.storage.draws import Items
 
-TRIES = 3
 FEEDBACK_CHARACTERS = 1000
 DRAWS_IN_A_SET = 1000
 
@@ -47,43 +46,33 @@ class Trials:
 
     def of_both(self, items: Items) -> list[tuple[Trial, Trial]]:
         """Play the candidate and the parent on each item."""
-        last = self._finish(interleaved(self._episodes(side, items) for side in self._variants))
-        trials = self._record(last, controls=last[1::2])
+        ours, theirs = (self._episodes(side, items) for side in self._variants)
+        self._play(ours, theirs)
+        trials = self._record(interleaved([ours, theirs]))
         return list(zip(trials[::2], trials[1::2], strict=True))
 
     def of_candidate(self, items: Items) -> list[Trial]:
-        last = self._finish(self._episodes("candidate", items))
-        parents = zip(self._episodes("parent", items), last, strict=True)
-        controls = [parent for parent, tried in parents if self.player.score(tried) is None]
-        return self._record(last, self._finish(controls[:1]))
+        """Play the parent only where the candidate fails, to tell whose failure that is."""
+        ours, theirs = (self._episodes(side, items) for side in self._variants)
+        if failed := [n for n, score in enumerate(self.player.play(ours)) if score is None]:
+            self._play([ours[n] for n in failed], [theirs[n] for n in failed])
+        return self._record(ours)
 
     def _episodes(self, side: str, items: Items) -> list[Episode]:
         named = {f"{name}_{side}": item for name, item in items.items()}
         return episodes_of(self._variants[side], named, self.checkpoint, Purpose.TRIAL, side)
 
-    def _finish(self, episodes: Sequence[Episode]) -> list[Episode]:
-        """Play each episode up to TRIES times, and return its last try."""
-        last = list(episodes)
-        for number in range(2, TRIES + 2):
-            again = [e.model_copy(update={"episode": f"{e.episode}_try{number}"}) for e in episodes]
-            # After a resume, a try that has been given up is not taken up again.
-            tries = zip(last, again, strict=True)
-            self.player.play(
-                [now for now, later in tries if not self.folder.journal(later).exists()]
-            )
-            for n, episode in enumerate(last):
-                if number <= TRIES and self.player.score(episode) is None:
-                    last[n] = again[n]
-        return last
-
-    def _record(self, episodes: Sequence[Episode], controls: Sequence[Episode]) -> list[Trial]:
-        """Score the trials. A lasting fault counts against the edit only if `controls` ended."""
-        if failed := [episode for episode in controls if self.player.score(episode) is None]:
+    def _play(self, ours: Sequence[Episode], theirs: Sequence[Episode]) -> None:
+        """As in every test, a fault that remains counts against the claim, which is the edit's."""
+        self.player.play_together(list(zip(ours, theirs, strict=True)))
+        if failed := [episode for episode in theirs if self.player.score(episode) is None]:
             raise PlasticityError(
-                f"The trial {failed[0].episode} of {failed[0].run_id} ended in a fault {TRIES}"
-                f" times: {journal.fault(self.folder.journal(failed[0]))}",
+                f"The trial {failed[0].episode} of {failed[0].run_id} ended in a fault:"
+                f" {journal.fault(self.folder.journal(failed[0]))}",
                 "outage",
             )
+
+    def _record(self, episodes: Sequence[Episode]) -> list[Trial]:
         trials = list(map(self._trial, episodes))
         self.played += trials
         self._seen |= {trial.item_id for trial in trials}

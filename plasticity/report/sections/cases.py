@@ -40,24 +40,28 @@ def by_category(found: StudyResults) -> Section:
         run_id: [*category_tables(run_id, answers, sides), *field_table(answers, sides)]
         for run_id, answers, sides in answered(found)
     }
-    return section("By category", one_or_folded(parts))
+    return section("By category", one_or_folded(parts, found))
 
 
 def each_case(db: Database, found: StudyResults) -> Section:
     sets, parts = list(answered(found)), {}
     for run_id, answers, sides in sets:
         cases = fetch(db, AnsweredCase, "answered_cases", run_id=run_id)
+        hidden = answers.checkpoints[-1].blind_cases
+        note = f"{hidden:,} blind cases count in the scores, and are not shown here."
         parts[run_id] = [
+            *([Text(note, "aside")] if hidden else []),
             *mistakes_table(run_id, answers, sides),
             *browser(run_id, cases, answers.noun, sides, MOST_CASES // len(sets)),
         ]
-    return section(f"Each {sets[0][1].noun}" if sets else "", one_or_folded(parts))
+    return section(f"Each {sets[0][1].noun}" if sets else "", one_or_folded(parts, found))
 
 
-def one_or_folded(parts: dict[str, list[Block]]) -> list[Block]:
+def one_or_folded(parts: dict[str, list[Block]], found: StudyResults) -> list[Block]:
     if len(parts) == 1:
         return next(iter(parts.values()))
-    return [Folded(run_id, blocks) for run_id, blocks in parts.items() if blocks]
+    names = {test.run_id: test.b for test in found.compared}
+    return [Folded(names.get(run_id, run_id), blocks) for run_id, blocks in parts.items() if blocks]
 
 
 def category_tables(run_id: str, answers: Answers, sides: Sides) -> Iterator[Block]:

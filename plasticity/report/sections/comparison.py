@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from plasticity.report.blocks import Block, Folded, IntervalBar, Section, TableBlock, Text, section
-from plasticity.report.text import compare_wording
+from plasticity.report.text import compare_wording, race_wording
 from plasticity.results.study import StudyResults
 from plasticity.storage.comparisons import PairedResult
 
@@ -15,7 +15,12 @@ def differences(found: StudyResults) -> Section:
     if len(found.compared) == 1 and not found.lineages:
         return section("B against A", (block for test in tests for block in evidence(test, found)))
     folded = (Folded(compare_wording.headline(t), list(evidence(t, found))) for t in tests)
-    return section("Each comparison", folded)
+    if not found.is_one_comparison:
+        return section("Each comparison", folded)
+    _, header, body = (
+        race_wording.table(found.compared, found.compared_answers) if tests else ("", [], [])
+    )
+    return section("Each variant", [TableBlock("", header, body), *folded] if tests else [])
 
 
 def evidence(test: PairedResult, found: StudyResults) -> Iterator[Block]:

@@ -26,7 +26,7 @@ def each_round(db: Database, found: StudyResults) -> Section:
         else:
             made = edits(db, run_id, DIFF_CHARACTERS // len(found.lineages))
             parts[run_id] = [plain_round(edit, each) for edit in made]
-    return section("What each round changed", one_or_folded(parts))
+    return section("What each round changed", one_or_folded(parts, found))
 
 
 def plain_round(edit: Edit, lineage: LineageResult) -> Block:

@@ -66,7 +66,7 @@ def result_of(lineage: LineageResult) -> str:
     result = lineage.result
     if not result.gain_interval:
         return wording.VERDICTS[None]
-    gain = wording.points(result.gain_points, result.gain_interval)
+    gain = wording.points(result.gain_points, result.gain_interval, result.confidence)
     return f"{wording.VERDICTS[result.verdict]}, gain {gain}"
 
 
@@ -121,7 +121,7 @@ def conditions(found: StudyResults, baseline: str | None) -> Section:
         return section("", [])
     _, header, body = grid_wording.table(rows, found.money.simulated)
     marks = [MARKS.get(row.verdict, "") for row in rows]
-    blocks: list[Block] = [TableBlock("", header, body, grid_wording.NOTE, marks)]
+    blocks: list[Block] = [TableBlock("", header, body, grid_wording.note(rows), marks)]
     by_cost = curves.by_game(found, by_cost=True, interval="none")
     for title, panel in curves.by_game(found, by_cost=False, interval="bars").items():
         pair = [chart(f"{title}, by checkpoint", panel, "The bars are 90% intervals.")]

@@ -14,7 +14,7 @@ Kind = Literal["games", "cases", "comparison", "audit", "grid"]
 
 
 def kind_of(found: StudyResults) -> Kind:
-    if len(found.lineages) + len(found.compared) > 1:
+    if found.has_several_results:
         return "grid"
     if found.lineages:
         return "cases" if found.lineages[0].run.own_cases else "games"

@@ -40,10 +40,12 @@ def describe(summary: Summary, found: StudyResults, commands: Commands, base: st
         largest = ", which gained the most," if len(rows) > MOST_TOLD else ""
         summary.happened.append(f"The condition {name(row)}{largest} {outcome(row)}.")
         if row.gain_interval:
-            gain = wording.points(row.gain_points, row.gain_interval)
+            gain = wording.points(row.gain_points, row.gain_interval, row.run.confidence)
             summary.certainty.append(f"The gain of {name(row)} is about {gain}.")
+        if row.pooled:
+            summary.certainty.append(wording.method_outcome(row.pooled))
         if (gap := row.from_baseline) and len(rows) <= MOST_TOLD:
-            difference = wording.points(gap.points, gap.interval)
+            difference = wording.points(gap.points, gap.interval, row.run.confidence)
             summary.certainty.append(
                 f'At the end, {name(row)} minus "{row.baseline}" is {difference}.'
             )
@@ -81,14 +83,18 @@ def outcome(row: ConditionResult) -> str:
 
 def certainty(found: StudyResults, rows: list[ConditionResult]) -> Iterator[str]:
     if len(rows) > MOST_TOLD or not rows:
-        yield "A change is called reliable if its 90% interval does not include 0."
-    if any(each.run.measure == "every" and not each.result.items_repeat for each in found.lineages):
-        yield one_lineage.ESTIMATED
+        confidence = found.runs[0].confidence
+        yield f"A change is called reliable if its {confidence:g}% interval does not include 0."
+    untested = [each for each in found.lineages if each.result.gain_interval and not each.test]
+    if any(not each.result.items_repeat for each in untested):
+        yield one_lineage.BY_WINDOWS
+    is_corrected = all(e.test and (e.test.candidates or 1) > 1 for e in found.lineages)
+    if len(rows) > 1 and is_corrected:
+        yield "The intervals are widened for the number of conditions in the study."
+    elif len(rows) > MOST_TOLD:
+        yield "Each verdict has its own chance of showing a gain that is not there."
     if len(rows) > MOST_TOLD:
-        yield (
-            "Each verdict has its own 5% chance of showing a gain that is not there, and the"
-            " largest gain is likely to be overstated by luck."
-        )
+        yield "The largest gain is likely to be overstated by luck."
     if rows[1:] and any(len(row.lineages) == 1 for row in rows):
         yield "With one lineage for a condition, the result is about that one run, not the method."
     if any(each.result.gain_interval and not each.run.is_finished for each in found.lineages):

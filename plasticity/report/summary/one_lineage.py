@@ -24,9 +24,8 @@ READINGS = {
     Verdict.GOT_WORSE: "That is unlikely to be luck.",
     Verdict.NO_RELIABLE_CHANGE: "The interval includes 0, so the change could be luck.",
 }
-ESTIMATED = (
-    "The gain may differ from the last score minus the first. Part of any one score is luck, so"
-    " the estimate can use several checkpoints."
+BY_WINDOWS = (
+    "There is no closing test, so the gain compares late checkpoints of the curve with early ones."
 )
 PROVISIONAL = (
     "This is provisional until the study ends. Stopping as soon as it looks good makes a false"
@@ -72,10 +71,12 @@ def happened(lineage: LineageResult) -> Iterator[str]:
         yield "The agent ended with the files that it began with, so it gained nothing."
     elif result.gain_interval and (ends := wording.observed(result)):
         yield HEADLINES[result.verdict].format(noun=run.noun)
-        yield (
-            f"Its held-out score went from {ends[0]} at checkpoint 0 to {ends[1]} at checkpoint"
-            f" {run.checkpoints_completed - 1}."
-        )
+        spans = (0, 0), (run.checkpoints_completed - 1,) * 2
+        if result.windows and not lineage.test:
+            spans = result.windows.early, result.windows.late
+        early, late = map(wording.checkpoints_in, spans)
+        opening = "In the closing test, its" if lineage.has_own_test else "Its held-out"
+        yield f"{opening} score went from {ends[0]} at {early} to {ends[1]} at {late}."
     else:
         yield "There is no verdict yet."
     if lineage.never_changed and lineage.last_note:
@@ -100,11 +101,11 @@ def certainty(lineage: LineageResult) -> Iterator[str]:
     elif test and test.identical:
         yield "Identical files need no test."
     else:
-        gain = wording.points(result.gain_points, result.gain_interval)
+        gain = wording.points(result.gain_points, result.gain_interval, result.confidence)
         yield f"On held-out {run.noun}s, the gain is about {gain}."
         yield READINGS[result.verdict]
-        if run.measure == "every" and not result.items_repeat:
-            yield ESTIMATED
+        if not (test or result.items_repeat):
+            yield BY_WINDOWS
         if not run.is_finished:
             yield PROVISIONAL
     if test and test.attempt > 1:

@@ -60,11 +60,13 @@ def cost_of_answering(lineage: LineageResult) -> Iterator[str]:
         yield (
             f"At {goal.cases_per_month:,} {lineage.run.noun}s a month and"
             f" {dollars(goal.mistake_cost_usd)} a mistake,"
-            f" {payback_words(likely, least, most, spent)}"
+            f" {payback_words(likely, least, most, spent, lineage.result.confidence)}"
         )
 
 
-def payback_words(likely: Payback, least: Payback, most: Payback, spent: float) -> str:
+def payback_words(
+    likely: Payback, least: Payback, most: Payback, spent: float, confidence: float
+) -> str:
     def signed(usd: float) -> str:
         amount = f"${abs(usd):,.0f}" if abs(usd) >= 100 else dollars(abs(usd))
         return f"-{amount}" if usd < 0 else amount
@@ -74,7 +76,8 @@ def payback_words(likely: Payback, least: Payback, most: Payback, spent: float) 
         return counted(days, "day") if months < 2 else f"{figure(months)} months"
 
     saving, low, high = (signed(each.monthly_saving_usd) for each in (likely, least, most))
-    text = f"the last checkpoint saves about {saving} a month (90% interval {low} to {high})"
+    text = f"the last checkpoint saves about {saving} a month"
+    text += f" ({confidence:g}% interval {low} to {high})"
     if most.monthly_saving_usd <= 0:
         return f"{text}. It never pays for itself, so keep checkpoint 0."
     if least.monthly_saving_usd <= 0:
@@ -116,8 +119,8 @@ def level_interval(score: float, cases: int) -> tuple[float, float]:
 
 def final_test(test: FinalTest) -> str:
     text = (
-        f"Final test on {test.cases} unseen items: checkpoint {test.checkpoint} of {test.run_id}"
-        f" scores {whole(test.score)}%"
+        f"Final test on {test.cases} {'unseen ' * test.new_items}items: checkpoint"
+        f" {test.checkpoint} of {test.run_id} scores {whole(test.score)}%"
     )
     if not test.finished:
         text = "The final test is unfinished. Run `plasticity final` again to complete it."
@@ -125,7 +128,7 @@ def final_test(test: FinalTest) -> str:
         low, high = test.gain.interval
         text += (
             f", and checkpoint 0 scores {whole(test.start_score)}%. The gain is"
-            f" {figure(test.gain.points)} points (90% interval {figure(low)} to {figure(high)})"
+            f" {wording.points(test.gain.points, test.gain.interval, test.confidence)}"
         )
         text += (
             ", so it is confirmed."
@@ -147,6 +150,8 @@ def final_test(test: FinalTest) -> str:
         text += (
             f" This is test {test.opening}. {candidates(test.candidates_tested, test.new_items)}"
         )
+    elif not test.new_items:
+        text += " A run in another folder had played some of these items, so they were not unseen."
     return text
 
 

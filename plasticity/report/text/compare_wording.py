@@ -1,7 +1,7 @@
 """The result of `compare`, as sentences and tables."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from plasticity.analysis.verdict import Interval
 from plasticity.report.text import reply_wording
@@ -42,7 +42,13 @@ def outcome(result: PairedResult, noun: str = "item") -> Iterator[str]:
         }[result.verdict]
     )
     count = result.pairs - result.faulted_pairs
-    if count:
+    if result.kind == "compare" and result.a_episodes > count:
+        yield (
+            f"On the same {result.a_episodes:,} cases in {counted(count, 'group')}, B scored"
+            f" {whole(result.b_score)}% and A scored {whole(result.a_score)}%. Each group counts"
+            f" once."
+        )
+    elif count:
         of_a, of_b = (
             share(count * (s or 0) / 100, count) for s in (result.a_score, result.b_score)
         )
@@ -51,9 +57,35 @@ def outcome(result: PairedResult, noun: str = "item") -> Iterator[str]:
 
 def certainty(result: PairedResult) -> Iterator[str]:
     if result.interval and not result.identical:
-        yield f"B minus A is {points(result.difference_points, result.interval)}."
-    if result.verdict == "undecided" and not result.nothing_scored:
+        yield f"B minus A is {points(result.difference_points, result.interval, result.confidence)}."
+    margin = f"the margin of {result.margin_points:g} points"
+    if result.verdict == "undecided" and result.is_no_worse:
+        yield f"B is shown to be no worse than A: any loss is within {margin}."
+    elif result.verdict == "undecided" and result.pairs and not result.nothing_scored:
         yield "That could be luck, but it does not show that they are equal."
+    elif result.verdict == "better" and (result.interval or (0, 0))[1] < result.margin_points:
+        yield f"The gain is real, but smaller than {margin}."
+
+
+def seen_cases(result: PairedResult) -> Iterator[str]:
+    if result.seen_cases:
+        yield (
+            f"The verdict leaves out {counted(result.seen_cases, 'item')} that you had seen before"
+            " these versions were first tested."
+        )
+    if result.seen_wrong:
+        yield (
+            f"B fixes {result.seen_fixed} of the {counted(result.seen_wrong, 'case')} that you had"
+            " seen and that A gets wrong."
+        )
+    if result.seen_cases and not result.pairs:
+        yield "No unseen case is left to test on, so add new cases to your file."
+    if result.seen_in_test:
+        yield (
+            f"You had seen {result.seen_in_test} of these cases in an earlier report. If B was"
+            " written to fit them, this result flatters it. A file of 100 cases or more keeps some"
+            " blind, to prevent that."
+        )
 
 
 def running_cost(result: PairedResult, noun: str = "item") -> Iterator[str]:
@@ -65,11 +97,12 @@ def running_cost(result: PairedResult, noun: str = "item") -> Iterator[str]:
 def remarks(result: PairedResult) -> Iterator[str]:
     if result.identical or not result.finished:
         return
-    if result.verdict == "undecided" and not result.nothing_scored:
+    if result.verdict == "undecided" and result.pairs and not result.nothing_scored:
         yield "Four times as many items would halve the interval."
     if not result.nothing_scored:
         yield from running_cost(result)
     yield from item_counts(result)
+    yield from seen_cases(result)
     yield from warnings(result)
 
 
@@ -78,6 +111,8 @@ def item_counts(result: PairedResult, noun: str = "item") -> Iterator[str]:
         better, worse = len(result.improved), len(result.regressed)
         same = result.pairs - result.faulted_pairs - better - worse
         yield f"B did better on {counted(better, noun)}, worse on {worse} and the same on {same}."
+        if blind := sum(bool(each.blind) for each in [*result.improved, *result.regressed]):
+            yield f"Of those that changed, {blind} are blind cases, which are never shown."
 
 
 def warnings(result: PairedResult) -> Iterator[str]:
@@ -127,8 +162,8 @@ def tables(result: PairedResult, most: int = MOST_CHANGES) -> Iterator[Table]:
         if (ratio := getattr(result, f"{amount}_ratio"))
     )
     yield "What B uses on a typical item", ["amount", "compared with A"], list(ratios)
-    for word, changes in (("worse", result.regressed), ("better", result.improved)):
-        if changes:
+    for word, listed in (("worse", result.regressed), ("better", result.improved)):
+        if changes := [each for each in listed if not each.blind]:
             part = f" (the first {most} of {len(changes)})" if len(changes) > most else ""
             header = ["item", "text", "A scored", "B scored", "A answered", "B answered"]
             if not any(each.a_answer or each.b_answer for each in changes):
@@ -143,13 +178,15 @@ def cells(each: Change) -> list[str]:
     return [line[:SHOWN_CHARACTERS] + "..." * (len(line) > SHOWN_CHARACTERS) for line in lines]
 
 
-def markdown(result: PairedResult, opening: list[str], closing: list[str]) -> str:
+def markdown(
+    result: PairedResult, opening: list[str], closing: list[str], shown: Iterable[Table]
+) -> str:
     """Write a short summary for a pull request."""
     parts = [
         f"### Plasticity: {result.verdict}",
         *map(escaped, [*opening, headline(result), " ".join(remarks(result))]),
     ]
-    for title, header, body in tables(result):
+    for title, header, body in shown:
         quoted = (
             [cell if header[0] == "amount" else as_code(cell) for cell in row] for row in body
         )

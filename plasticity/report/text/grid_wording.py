@@ -1,7 +1,7 @@
 """The table with a row for each condition and game, and the matrix of transfer."""
 
 from plasticity.report.curves import title_of
-from plasticity.report.text import wording
+from plasticity.report.text import race_wording, wording
 from plasticity.report.text.wording import Table
 from plasticity.results.grid import ConditionResult, Score, condition_results
 from plasticity.results.runs import Run
@@ -11,14 +11,20 @@ from plasticity.util.formatting import counted, dollars, figure
 from plasticity.util.grouping import grouped
 
 NOTE = (
-    "Intervals are 90%. With several lineages, scores and costs are means, and the gain is pooled."
+    "Intervals are {:g}%. With several lineages, scores and costs are means, and the gain is"
+    " pooled."
     " Rates for each $1,000 are given only where the agent learned. A difference between"
     " conditions is in the score at the end, and is corrected for the number of pairs compared."
 )
+AGAIN = {"learned": "yes", "got_worse": "it gets worse", "no_reliable_change": "not shown"}
 TRANSFER_NOTE = (
     "Each cell is the difference in points, with its 90% interval, between the row's inventory and"
     " what it is compared with. Each has its own chance of a false alarm."
 )
+
+
+def note(rows: list[ConditionResult]) -> str:
+    return NOTE.format(rows[0].run.confidence)
 
 
 def score(value: Score | None, row: ConditionResult) -> str:
@@ -33,7 +39,12 @@ def table(rows: list[ConditionResult], simulated: bool) -> Table:
     against = f'minus "{next(iter(baselines))}"' if len(baselines) == 1 else "minus the baseline"
     is_research = not all(row.run.own_cases for row in rows)
     header = ["game" if is_research else "study", "condition", "lineages", "verdict", "start"]
-    header += ["end", "gain, points", "learning cost" + (", simulated" if simulated else "")]
+    header += [
+        "end",
+        "gain, points",
+        "would it again?",
+        "learning cost" + (", simulated" if simulated else ""),
+    ]
     header += ["inherited cost", "1,000 answers cost", "plasticity (per $1,000)"]
     header += ["P_sat (per $1,000)", against]
     body = [[title_of(row.run) if has_games else "", *cells(row)] for row in rows]
@@ -49,6 +60,7 @@ def cells(row: ConditionResult) -> list[str]:
         wording.VERDICTS[row.verdict],
         *(score(row.start, row), score(row.end, row)),
         wording.spread(row.gain_points, row.gain_interval),
+        AGAIN[row.pooled.method_verdict] if row.pooled else "",
         dollars(row.learning_cost_usd),
         dollars(run.inherited_cost_usd) if run.learned_on else "",
         "" if row.usd_per_case is None else dollars(1000 * row.usd_per_case),
@@ -105,6 +117,8 @@ def main_tables(found: StudyResults, baseline: str | None = None) -> list[Table]
     """Return the tables that a summary of several results cannot do without."""
     rows, carried = condition_results(found, baseline), transfers(found)
     tables = [transfer_table(carried)] if carried else []
-    if rows and len(found.lineages) + len(found.compared) > 1:
+    if rows and found.has_several_results:
         tables.append(table(rows, found.money.simulated))
+    if found.is_one_comparison and len(found.compared) > 1:
+        tables.append(race_wording.table(found.compared, found.compared_answers))
     return tables

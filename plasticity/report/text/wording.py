@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 VERDICT_COLUMNS = (
     *("run_id", "verdict", "gain, points", "p", "points per dollar"),
-    *("average plasticity", "P_sat", "first and last score"),
+    *("average plasticity", "P_sat", "early and late score"),
 )
 P_SAT_WARNING = (
     "Intervals are 90%, and p is one-sided. Plasticity and P_sat are in points per $1,000."
@@ -60,11 +60,11 @@ def spread(value: float | None, interval: Interval | None) -> str:
     return f"{figure(value)} ({figure(interval[0])} to {figure(interval[1])})"
 
 
-def points(value: float | None, interval: Interval) -> str:
+def points(value: float | None, interval: Interval, confidence: float = 90) -> str:
     low, high = map(figure, interval)
     amount = figure(value or 0)
     unit = "point" if amount.lstrip("-−") == "1" else "points"
-    return f"{amount} {unit} (90% interval {low} to {high})"
+    return f"{amount} {unit} ({confidence:g}% interval {low} to {high})"
 
 
 def share(wins: float, games: float) -> str:
@@ -133,7 +133,7 @@ def verdict(result: Result) -> str:
 
 
 def observed(result: Result) -> list[str]:
-    """Return what the first and the last checkpoint scored, with no model in between."""
+    """Return the two scores whose difference is the gain."""
     if not (seen := result.observed):
         return []
     return [share(seen.first_wins, seen.first_games), share(seen.last_wins, seen.last_games)]
@@ -169,11 +169,42 @@ def pooled_outcome(pooled: PooledVerdict) -> str:
     opening = {"learned": "learned", "got_worse": "got worse"}.get(
         pooled.verdict, "shows no reliable change"
     )
-    low, high = map(figure, pooled.gain_interval)
+    gain = points(pooled.gain_points, pooled.gain_interval, pooled.confidence)
     return (
-        f"{opening}: over its {pooled.lineages} lineages, the mean gain on unseen work is"
-        f" {figure(pooled.gain_points)} points (90% interval {low} to {high})."
+        f"{opening}: over its {pooled.lineages} lineages, the mean gain on unseen work is {gain}."
+        f" {method_outcome(pooled)}"
     )
+
+
+def method_outcome(pooled: PooledVerdict) -> str:
+    reading = {"learned": "would improve again", "got_worse": "would get worse again"}
+    low, high = map(figure, pooled.method_interval)
+    return (
+        f"The method {reading.get(pooled.method_verdict, 'is not shown to improve in general')}:"
+        f" allowing for how lineages vary, its mean gain lies between {low} and {high} points."
+    )
+
+
+def checkpoints_in(window: tuple[int, int]) -> str:
+    first, last = window
+    return f"checkpoint {first}" if first == last else f"checkpoints {first} to {last}"
+
+
+def by_windows(result: Result) -> Iterator[str]:
+    if not (found := result.windows):
+        return
+    seen = found.observed
+    yield (
+        f"On the curve, {checkpoints_in(found.late)} scored"
+        f" {share(seen.last_wins, seen.last_games)}"
+        f" and {checkpoints_in(found.early)} scored {share(seen.first_wins, seen.first_games)}, a"
+        f" difference of {points(found.gain_points, found.gain_interval, result.confidence)}."
+    )
+    if signs := found.sign_test:
+        yield (
+            f"Item by item, {signs.rose} scored higher in the late window and {signs.fell} lower"
+            f" (one-sided sign test, p = {signs.p_value:.2g})."
+        )
 
 
 def remarks(lineage: LineageResult) -> Iterator[str]:
@@ -184,6 +215,8 @@ def remarks(lineage: LineageResult) -> Iterator[str]:
             f"Faults left {test.faulted_pairs} of its {test.pairs} pairs unscored, which widens the"
             " interval."
         )
+    if run.measure == "every" and not (run.own_cases and test):
+        yield from by_windows(result)
     if sources and abs(sources.stopped_forfeiting) >= 0.5:
         yield (
             f"Of the raw change from checkpoint 0 to the last{'' if test else ' third'},"

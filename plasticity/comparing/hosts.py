@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from plasticity.storage.comparisons import NO_VERDICT
+
 # If this share of one side's calls would have to move to match the other's, hosts could decide.
 MOST_UNEVEN = 0.5
 
@@ -20,5 +22,4 @@ def checked(a: Sequence[str], b: Sequence[str]) -> dict[str, object]:
     advice = "To use one host, set model.providers."
     if uneven < MOST_UNEVEN:
         return {"hosts_note": f"{said} {advice}"}
-    doubt = "So any difference could come from the hosts, and there is no verdict."
-    return {"hosts_note": f"{said} {doubt} {advice}", "verdict": "undecided"}
+    return {"hosts_note": f"{said} {NO_VERDICT} {advice}", "verdict": "undecided"}
