@@ -15,7 +15,8 @@ INTRODUCTION = """\
 With `--json`, a command prints one JSON value to standard output, and nothing else. A later \
 release may add keys, but never removes one or changes its type. A value that is unknown or does \
 not apply is `null`. Amounts are in US dollars, scores are in points out of 100, and an interval \
-is a list of its lower and upper end. Intervals are 90%, and p-values are one-sided.
+is a list of its lower and upper end. Intervals are 90% unless `confidence` is set, and \
+p-values are one-sided.
 
 `plasticity sql --json` prints a list with one object for each row. \
 `plasticity audit --method compliance --json` prints a list with one object for each rule, whose \

@@ -115,7 +115,7 @@ def compared(
         rose, fell = int((b > a + 1e-9).sum()), int((b < a - 1e-9).sum())
         signs = SignTest(rose, fell, sign_test(min(rose, fell), rose + fell))
     else:
-        estimate = of_totals(seen, curve, design)
+        estimate = of_separate_items(seen, curve, [before, after], design)
     interval = (100 * estimate.low, 100 * estimate.high)
     spans = (early[0], early[-1]), (late[0], late[-1])
     return Windows(*spans, 100 * estimate.value, interval, estimate.p_value, seen, signs)
@@ -130,19 +130,21 @@ def within(numbers: list[int], window: Span) -> list[int]:
     return found
 
 
-def of_totals(seen: Observed, curve: Curve, design: paired_test.Design) -> Estimate:
-    """Estimate a difference on separate items. Wins get the interval of Agresti and Caffo."""
-    wins, games = (
-        floats([seen.first_wins, seen.last_wins]),
-        floats([seen.first_games, seen.last_games]),
-    )
-    value = float(np.diff(wins / games)[0])
+def of_separate_items(
+    seen: Observed, curve: Curve, scores: list[Scores], design: paired_test.Design
+) -> Estimate:
+    """Estimate a difference as Agresti and Caffo do, with a win and a loss added to each window."""
+    wins = floats([seen.first_wins, seen.last_wins])
+    games = floats([seen.first_games, seen.last_games])
+    value, squares = float(np.diff(wins / games)[0]), wins
+    if all(scores):
+        # An item counts once however often it was played, and partial scores vary less than wins.
+        samples = [floats(list(each.values())) for each in scores]
+        games, wins, squares = (floats([(s**power).sum() for s in samples]) for power in range(3))
     if curve.variances is None:
         rates = (wins + 1) / (games + 2)
-        centre, variance = (
-            float(np.diff(rates)[0]),
-            float((rates * (1 - rates) / (games + 2)).sum()),
-        )
+        centre = float(np.diff(rates)[0])
+        variance = float((((squares + 1) / (games + 2) - rates**2) / (games + 2)).sum())
     else:
         # A few games give a poor variance, and skewed scores give the lowest with the lowest means.
         centre, variance = value, float(curve.usual_variance() * (1 / games).sum())

@@ -207,6 +207,8 @@ def compare(
         # With no server of the user's and no cluster, it leaves nothing running.
         is_wanted = options.use_prefect and (options.from_python or bool(server.users_own()))
         options = replace(options, compares=True, use_prefect=is_wanted or bool(runtime.study.dask))
+        if runtime.stored_replies:
+            runtime.stored_replies.remove_old()
         with spending(runtime, "compare", options, observer) as player:
             player.executor.section("compare", "compare", partial(sides.run, player))
         tests = [

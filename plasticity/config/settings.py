@@ -218,7 +218,7 @@ class Study(Section):
         24,
         ge=0,
         le=8760,
-        description="How old a [stored reply](guides/compare.md#stored-replies) may be for `compare` to use it.",
+        description="How many hours a [stored reply](guides/compare.md#stored-replies) lasts.",
     )
     lineages: int = Field(
         1,

@@ -22,8 +22,10 @@ from plasticity.util.grouping import grouped
 
 def planned_design(study: Study) -> Design:
     environment = study.environment
-    held_out, most = items.remaining(study, [Split.ID], set()), environment.most_tested(Split.ID)
-    design = items.design_for(study, None if held_out is None else min(len(held_out), most))
+    held_out = items.remaining(study, [Split.ID], set())
+    design = items.design_for(study, None if held_out is None else len(held_out))
+    if study.measure == "ends" and held_out is not None:
+        design = replace(design, max_pairs=min(design.max_pairs, environment.most_tested(Split.ID)))
     if study.curve_holds_its_test:
         design = replace(design, max_pairs=environment.size(Split.ID), is_sequential=False)
     elif study.measure == "every" and not study.max_pairs:

@@ -95,7 +95,8 @@ def test_a_condition_gets_one_verdict(tmp_path):
         for t, wins in enumerate((30, last))
     ]
     runs = fitted(tmp_path, "\n".join(["run_id,condition,checkpoint,wins,games", *rows]))
-    assert {run.condition: run.pooled.verdict for run in runs} == {
+    assert {run.pooled.verdict for run in runs} == {"learned"}
+    assert {run.condition: run.pooled.method_verdict for run in runs} == {
         "steady": "learned",
         "mixed": "no_reliable_change",
     }

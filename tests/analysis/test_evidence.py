@@ -1,6 +1,10 @@
 """Nothing counts as more evidence than it is."""
 
-from plasticity.analysis import curve, verdict
+from plasticity.analysis import curve, verdict, windows
+
+
+def gain(points, plays=None):
+    return windows.compared(points, plays).estimate
 
 
 def curve_of(wins, games):
@@ -15,14 +19,14 @@ def curve_of(wins, games):
 
 def test_one_item_played_twenty_times_is_one_item():
     plays = {"a": {0: 0.0}, "b": {1: 1.0}}
-    assert verdict.gain(curve_of([0, 20], 20)).low > 0
-    assert verdict.gain(curve_of([0, 20], 20), plays).low < 0
+    assert gain(curve_of([0, 20], 20)).low > 0
+    assert gain(curve_of([0, 20], 20), plays).low < 0
 
 
 def test_three_repeated_items_prove_nothing_however_many_checkpoints_play_them():
     plays = {item: {t: float(t >= 10) for t in range(20)} for item in "abc"}
     points = curve_of([0] * 10 + [3] * 10, 3)
-    assert verdict.gain(points).low > 0 >= verdict.gain(points, plays).low
+    assert gain(points).low > 0 >= gain(points, plays).low
 
 
 def test_a_dip_that_luck_gives_somewhere_in_a_long_study_is_no_collapse():

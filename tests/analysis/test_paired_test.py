@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from benchmarks import verdict as simulation
-from plasticity.analysis import categories, paired_test, pooling, verdict
+from plasticity.analysis import boundary, categories, paired_test, pooling, verdict
 from plasticity.analysis.curve import Curve, floats
 
 
@@ -14,6 +14,7 @@ from plasticity.analysis.curve import Curve, floats
         ("Games: flat, but 30% of later losses become faults", 0, 0.06, 256),
         ("Games: modest learner", 0.92, 1, 170),
         ("Cases: +5 points", 0.7, 1, 500),
+        ("Cases: +18 points", 0.99, 1, 170),
         ("Partial credit: +8 points, sd 15", 0.95, 1, 300),
     ],
 )
@@ -25,8 +26,8 @@ def test_simulated_agents_get_the_right_verdict(agent, least, most, episodes):
 def test_the_interval_by_hand():
     # Ten gains in 100, with the imaginary pair: mean 10/101, variance (11/101 - mean^2) / 100.
     a, b = floats([1] * 60 + [0] * 40), floats([1] * 70 + [0] * 30)
-    found = paired_test.difference(a, b, 1.90)
-    reach = stats.t.ppf(stats.norm.cdf(1.90), 100) * 0.031481
+    found = paired_test.difference(a, b)
+    reach = stats.t.ppf(0.955, 100) * 0.031481
     assert (found.value, found.low, found.high) == pytest.approx(
         (0.1, 0.09901 - reach, 0.09901 + reach), abs=1e-4
     )
@@ -89,9 +90,32 @@ def test_a_ratio_agrees_with_scipy():
 
 
 def test_a_pooled_verdict_counts_the_variation_between_lineages():
-    assert simulation.pooled_found(0, 500) <= 0.065 and simulation.pooled_found(0.3, 500) >= 0.84
+    assert simulation.simulate_lineages(3, 0, 0.1, 400)[1] <= 0.07
+    assert simulation.simulate_lineages(3, 0.3, 0.1, 200)[1] >= 0.84
     one_lucky = np.array([np.ones(200), np.zeros(200), np.zeros(200)])
-    assert pooling.pooled_gain(np.zeros(200), one_lucky).low < 0
+    assert pooling.pooled_gain(np.zeros(200), one_lucky, paired_test.GAMES).low < 0
+
+
+def test_more_lineages_do_not_lower_the_power():
+    one, two = (simulation.simulate_lineages(count, 0.14, 0, 200)[0] for count in (1, 2))
+    assert one < two
+
+
+@pytest.mark.parametrize("confidence", [80, 90, 99])
+def test_the_computed_boundary_agrees_with_scipys_normal_integral(confidence):
+    design, shares = paired_test.Design(800, 0.05, confidence=confidence), np.array(boundary.LOOKS)
+    correlation = np.sqrt(np.minimum.outer(shares, shares) / np.maximum.outer(shares, shares))
+    inside = stats.multivariate_normal(cov=correlation, seed=0).cdf(
+        list(map(design.boundary, shares))
+    )
+    assert 1 - inside == pytest.approx(0.9 * (100 - confidence) / 200, rel=0.02)
+
+
+@pytest.mark.slow
+def test_races():
+    assert simulation.simulate_race("Eight useless candidates", 400)[0] <= 0.055
+    _, chosen, episodes = simulation.simulate_race("The best of eight gains 10 points", 400)
+    assert chosen >= 0.96 and episodes <= 1000
 
 
 def test_two_scores_never_differ_by_more_than_the_scale():

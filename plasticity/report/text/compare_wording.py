@@ -57,10 +57,11 @@ def outcome(result: PairedResult, noun: str = "item") -> Iterator[str]:
 
 def certainty(result: PairedResult) -> Iterator[str]:
     if result.interval and not result.identical:
-        yield f"B minus A is {points(result.difference_points, result.interval, result.confidence)}."
+        gain = points(result.difference_points, result.interval, result.confidence)
+        yield f"B minus A is {gain}."
     margin = f"the margin of {result.margin_points:g} points"
     if result.verdict == "undecided" and result.is_no_worse:
-        yield f"B is shown to be no worse than A: any loss is within {margin}."
+        yield f"B is shown to be no worse: any loss is within {margin}."
     elif result.verdict == "undecided" and result.pairs and not result.nothing_scored:
         yield "That could be luck, but it does not show that they are equal."
     elif result.verdict == "better" and (result.interval or (0, 0))[1] < result.margin_points:
