@@ -39,9 +39,10 @@ def money(usd: float) -> str:
 
 def comparisons(home: Path) -> Iterator[str]:
     write_tasks(home / "tasks")
+    (prompt := home / "prompt.md").write_text("some words " * (PROMPT_CHARACTERS // 11))
     tasks = study({"kind": "tasks", "folder": str(home / "tasks")}, harness={"kind": "claude-code"})
     for name, table, sizes in (
-        ("cases", cases(home, 100), (50, 100, 300, 1000)),
+        ("cases", cases(home, 100, checkpoints=0, start_from=str(prompt)), (50, 100, 300, 1000)),
         ("coding tasks, with Claude Code", tasks, (20, 40, 100)),
         ("Hex games", study({"kind": "hex"}), (32, 64, 128)),
     ):

@@ -312,12 +312,10 @@ CREATE TABLE landed.comparisons (
     time_ratio DOUBLE,
     time_ratio_interval DOUBLE[],
     improved STRUCT(
-        item_id VARCHAR, name VARCHAR, text VARCHAR, a DOUBLE, b DOUBLE, a_answer VARCHAR, b_answer VARCHAR,
-        blind BOOLEAN
+        item_id VARCHAR, name VARCHAR, text VARCHAR, a DOUBLE, b DOUBLE, a_answer VARCHAR, b_answer VARCHAR
     )[],
     regressed STRUCT(
-        item_id VARCHAR, name VARCHAR, text VARCHAR, a DOUBLE, b DOUBLE, a_answer VARCHAR, b_answer VARCHAR,
-        blind BOOLEAN
+        item_id VARCHAR, name VARCHAR, text VARCHAR, a DOUBLE, b DOUBLE, a_answer VARCHAR, b_answer VARCHAR
     )[],
     nothing_scored BOOLEAN,
     a_failures BIGINT,

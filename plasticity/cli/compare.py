@@ -107,7 +107,7 @@ def compare(
     ] = None,
     no_sandbox: NoSandbox = False,
 ) -> None:
-    """Test whether version B, or any of several, is better than version A.
+    """Test whether a new version is better than version A.
 
     All versions play the same items, and the test stops once the answer is clear. The study file
     gives the items, the model and the budget. Nothing is trained.

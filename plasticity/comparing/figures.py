@@ -156,9 +156,7 @@ def change(
     first, second = next(differing, (ours[0], theirs[0]))
     item, a, b = player.draws.item(first.item), 100 * float(a), 100 * float(b)
     if player.hides(first):
-        return Change(
-            item_id="", name="", text="", a_answer=None, b_answer=None, blind=True, a=a, b=b
-        )
+        return Change(item_id="", name="", text="", a_answer=None, b_answer=None, a=a, b=b)
     return Change(
         item_id=item.id,
         name=str(item.data.get("id", item.id)),

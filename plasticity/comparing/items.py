@@ -95,19 +95,15 @@ def choose(
     """
     study, environment = draws.study, draws.environment
 
-    def place(group: Group) -> bytes:
-        # An item keeps its place whichever others are left out, so that stored replies fit.
-        return hashlib.sha256(f"{draws.seed}/{series}/{group[0].id}".encode()).digest()
-
     def drawn() -> list[Item]:
         groups = remaining(study, splits, excluded | tested)
         if groups is None:
             groups = [[item] for item in new_items(draws, most, excluded | tested)]
-        groups = sorted(groups, key=place)[:most]
+        groups = shuffled(groups, f"{draws.seed}/{series}")[:most]
         if tested and len(groups) < max(most / 2, paired_test.least_pairs()):
             new = {group[0].id for group in groups}
-            old = (g for g in remaining(study, splits, excluded) or [] if g[0].id not in new)
-            groups = sorted([*groups, *sorted(old, key=place)][:most], key=place)
+            old = [g for g in remaining(study, splits, excluded) or [] if g[0].id not in new]
+            groups = shuffled([*groups, *shuffled(old, name)][:most], name)
         return [item for group in groups for item in group]
 
     # A game's items are saved beside its held-out ones, so that no later draw repeats them.
@@ -116,6 +112,24 @@ def choose(
     refs = draws.saved(series, home or environment.traits.scored_split, name, drawn)
     shown_as = Split.FINAL if is_sealed else Split.ID
     return [ref.model_copy(update={"split": shown_as}) for ref in refs]
+
+
+def shuffled(groups: list[Group], seed: str) -> list[Group]:
+    """Order items at random, so that any first part of them holds each category in proportion.
+
+    An item stays near its place whichever others are left out, so that stored replies fit.
+    """
+
+    def chance(name: object) -> float:
+        return int.from_bytes(hashlib.sha256(f"{seed}/{name}".encode()).digest()[:6]) / 2**48
+
+    ranked = sorted(groups, key=lambda group: chance(group[0].id))
+    placed = [
+        ((rank + chance(name)) / len(same), group)
+        for name, same in grouped(ranked, lambda g: str(g[0].data.get("category"))).items()
+        for rank, group in enumerate(same)
+    ]
+    return [group for _, group in sorted(placed, key=lambda pair: pair[0])]
 
 
 def identities(draws: Draws, refs: Iterable[ItemRef]) -> set[str]:

@@ -183,7 +183,7 @@ class Study(Section):
         description=(
             'With `"every"`, each checkpoint plays held-out items. With `"ends"`, [only the last'
             " checkpoint is tested against the"
-            " first](reference/statistics.md#measuring-only-the-ends), which costs less."
+            " first](reference/statistics.md#a-studys-verdict), which costs less."
         ),
     )
     max_pairs: int | None = Field(

@@ -23,8 +23,11 @@ class Change(Record):
     b: float
     a_answer: str | None
     b_answer: str | None
-    # A blind case is counted, and its texts are left empty.
-    blind: bool | None = False
+
+    @property
+    def is_blind(self) -> bool:
+        """A blind case is counted, and its names and texts are left empty."""
+        return not self.item_id
 
 
 class PairedResult(Record):

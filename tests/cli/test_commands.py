@@ -75,7 +75,10 @@ def test_json_is_json_alone(finished, tmp_path):
         r["run_id"]: r
         for r in json.loads(cli_here("fit", tmp_path / "curves.csv", "--json").stdout)
     }
-    assert all(fitted[run["run_id"]]["gain_interval"] == run["gain_interval"] for run in reported)
+    assert all(
+        fitted[run["run_id"]]["gain_interval"] == run["windows"]["gain_interval"]
+        for run in reported
+    )
     assert (
         json.loads(cli_here("plan", write(tmp_path / "s.toml", table()), "--json").stdout)[
             "episodes"

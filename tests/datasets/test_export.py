@@ -103,7 +103,7 @@ def test_datasets_loads_every_table_config(dataset, finished, tmp_path):
 
 def test_traces_are_valid_and_hold_the_real_usage(dataset, finished):
     paths, billed = list(dataset.glob("traces/**/*.jsonl")), 0
-    assert len(paths) == 104 + 6
+    assert len(paths) == value(finished, "SELECT count(*) FROM games") + 6
     for path in paths:
         header, *lines = map(json.loads, path.read_text().splitlines())
         assert (header["version"], header["id"]) == (3, path.stem) and header["timestamp"] > "2026"

@@ -29,18 +29,18 @@ def marks(prompts):
 def test_a_better_prompt_is_found_with_its_cost_and_its_changed_items(study, provider):
     result = compared(study, "a.md", "b.md", "--fail-on", "not-better")
     # The new rule solves one kind of ticket in three, and breaks none.
-    assert (result["verdict"], result["pairs"]) == ("better", 90)
+    assert (result["verdict"], result["pairs"]) == ("better", 27)
     assert result["difference_points"] == pytest.approx(100 / 3)
     assert result["interval"][0] < 100 / 3 < result["interval"][1]
-    assert len(result["improved"]) == 30 and not result["regressed"]
+    assert len(result["improved"]) == 9 and not result["regressed"]
     assert all(
         "voucher" in each["text"] and each["b_answer"] == "Fraud" for each in result["improved"]
     )
     assert 1 < result["cost_ratio_interval"][0] <= result["cost_ratio"] < 1.3
     assert result["billed_usd"] == pytest.approx(sum(provider.charges))
-    assert len(provider.charges) == 180
+    assert len(provider.charges) == 54
     again = compared(study, "a.md", "b.md")
-    assert again == result | {"saved_at": again["saved_at"]} and len(provider.charges) == 180
+    assert again == result | {"saved_at": again["saved_at"]} and len(provider.charges) == 54
     assert reported(study.parent / "ab")["compared"][0]["interval"] == result["interval"]
     assert "is better than" in (study.parent / "ab/report.html").read_text()
     assert "State: done" in cli_here("status", study.parent / "ab").stdout
@@ -79,7 +79,7 @@ def test_identical_variants_and_dry_runs_cost_nothing(study, provider):
     same = compared(study, "a.md", "copy.md")
     assert (same["verdict"], same["billed_usd"], same["pairs"]) == ("equivalent", 0, 0)
     estimate = compared(study, "a.md", "b.md", "--dry-run", out="dry")
-    assert estimate["max_pairs"] == 90 and estimate["estimated_usd"] > 0
+    assert estimate["max_pairs"] == 72 and estimate["estimated_usd"] > 0
     assert 5 < estimate["detectable_points"] < 25
     assert not provider.charges and not (study.parent / "dry").exists()
 
@@ -106,7 +106,7 @@ def test_a_budget_stop_gives_no_verdict_and_resumes_without_paying_twice(study, 
     assert "same command" in compared(study, "a.md", "b.md", status=3)
     assert provider.charges and "unfinished" in cli_here("report", study.parent / "ab").stdout
     study.write_text(text)
-    assert compared(study, "a.md", "b.md")["verdict"] == "better" and len(provider.charges) == 180
+    assert compared(study, "a.md", "b.md")["verdict"] == "better" and len(provider.charges) == 54
 
 
 def test_faults_on_lost_items_do_not_make_a_side_better(tmp_path, provider, monkeypatch):
@@ -123,7 +123,7 @@ def test_faults_on_lost_items_do_not_make_a_side_better(tmp_path, provider, monk
     assert (result["verdict"], result["difference_points"], result["faulted_pairs"]) == (
         "undecided",
         0,
-        10,
+        8,
     )
     assert result["interval"][0] < 0 and result["interval"][1] > 100 * 10 / 60
 
@@ -161,7 +161,7 @@ def test_a_checkpoint_is_not_tested_on_what_it_was_trained_on(tmp_path, provider
     trained = set(marks(provider.prompts[:9]))
     provider.prompts.clear()
     result = compared(study, "none", "learned@1")
-    assert (result["verdict"], result["pairs"]) == ("better", 36)
+    assert (result["verdict"], result["max_pairs"]) == ("better", 45 - 9 - 9)
     assert not trained & set(marks(provider.prompts))
 
 

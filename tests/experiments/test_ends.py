@@ -18,7 +18,9 @@ INLINE = RunOptions(use_prefect=False)
 
 def ends(home, url, count=90, environment=None, **changes):
     sizes = {"train": 6, "id": 30} | (environment or {})
-    study = ticket_study(home, url, count, sizes, **{"measure": "ends", "checkpoints": 2} | changes)
+    study = ticket_study(
+        home, url, count, sizes, **{"measure": "ends", "checkpoints": 2, "max_width": 15} | changes
+    )
     return run(study, home / "out", INLINE)
 
 

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import plasticity
-from plasticity.experiments import hosts
+from plasticity.comparing import hosts
 from plasticity.runtime import executor
 from plasticity.scripted import learner
 from tests.support.paired import ATLAS, compared, ticket_study

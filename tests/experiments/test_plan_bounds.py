@@ -32,7 +32,7 @@ def test_the_plan_bounds_the_episodes_of_the_run(checkpoints, measure, lineages,
             environment=tickets(home / "c.csv", 30) | {"train": 4},
             actor={"tools": False},
             learner={"kind": "auto"},
-            selection={"rule": rule, "max_trials": 8},
+            selection={"rule": rule, "max_trials": 12},
             **{"checkpoints": checkpoints, "measure": measure, "lineages": lineages},
             conditions=conditions,
         )

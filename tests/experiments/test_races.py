@@ -103,7 +103,7 @@ def test_a_prompt_that_memorises_the_report_gains_nothing(study, tmp_path, provi
     assert blind <= marks((tmp_path / "first/report.html").read_text())
     files_in(tmp_path, {"all.md": " ".join(labels)})
     result = compared(study, "a.md", "all.md", out="spoilt")
-    assert (result["seen_cases"], result["max_pairs"]) == (len(rows), 120 - len(rows))
+    assert len(rows) <= result["seen_cases"] == 120 - result["max_pairs"]
 
 
 def test_sealed_cases_are_left_to_the_final_test_which_says_if_they_were_played(

@@ -82,7 +82,7 @@ def test_two_sides_that_score_nothing_stop_at_the_first_look(study, provider, tm
     path = study("Style: No.", "Style: I would much rather not say.", count=120)
     text = printed(path, "--fail-on", "worse", status=4).stdout
     text += cli_here("report", tmp_path / "ab").stdout
-    assert len(provider.charges) == 2 * 15 and text.count("Both sides scored almost nothing") == 2
+    assert len(provider.charges) == 2 * 12 and text.count("Both sides scored almost nothing") == 2
     assert "equivalent" not in text and "cheaper" not in text
     hard = study(
         "Style: No.",
@@ -100,7 +100,7 @@ def test_the_prompt_is_sent_byte_for_byte(study, provider, api, tmp_path):
     assert "list of them" not in printed(path, "--max-pairs", 4).stderr
     assert {prompt.system for prompt in provider.prompts} == {EVERY_TEAM, " Be {brief}.\n"}
     provider.prompts.clear()
-    compared(path, "a.md", "none", "--max-pairs", 4, out="empty")
+    compared(path, "a.md", "none", "--max-pairs", 4, "--fresh", out="empty")
     assert {prompt.system for prompt in provider.prompts} == {EVERY_TEAM, ""}
     assert all(
         "cache_control" not in json.dumps(b.get("messages", [])[-1:]) for b in provider.bodies
@@ -172,13 +172,13 @@ def test_a_scorer_that_raises_strands_no_reply(study, tmp_path, provider):
     path = study(count=15, environment=keys)
     assert "scored again for free" in printed(path, status=2).stderr
     scorer.write_text("def score(answer, label, text):\n    return answer == label\n")
-    assert compared(path, "a.md", "b.md")["a_score"] == 100 and len(provider.charges) == 30
+    assert compared(path, "a.md", "b.md")["a_score"] == 100 and len(provider.charges) == 24
     assert value(tmp_path / "ab", "SELECT min(score) FROM cases") == 1
 
 
 def test_a_corrected_label_reaches_every_result_for_free(study, tmp_path, provider, capsys):
     provider.script, out = learner.respond, tmp_path / "out"
-    path = study(count=45, measure="ends", environment={"train": 6})
+    path = study(count=45, measure="ends", environment={"train": 6}, max_width=15)
     plasticity.run(path, out)
     assert experiments.final(out, options=INLINE).score == 100
     cli_here("diagnose", out), cli_here("export", out, "--to", tmp_path / "before")
@@ -213,11 +213,11 @@ def test_a_judge_is_paid_only_for_new_questions(study, tmp_path, provider):
     compared(study(count=15), "a.md", "b.md")
     systems = {prompt.system for prompt in provider.prompts}
     path = study(count=15, environment={"scorer": "judge"})
-    assert compared(path, "a.md", "b.md")["a_score"] == 100 and len(provider.charges) == 60
+    assert compared(path, "a.md", "b.md")["a_score"] == 100 and len(provider.charges) == 48
     rows = (tmp_path / "cases.csv").read_text()
     (tmp_path / "cases.csv").write_text(rows.replace("Partners", "Legal", 1))
-    assert compared(path, "a.md", "b.md")["a_score"] == pytest.approx(1400 / 15)
-    assert len(provider.charges) == 62
+    assert compared(path, "a.md", "b.md")["a_score"] == pytest.approx(1100 / 12)
+    assert len(provider.charges) == 50
     cli_here("export", "ab", "--run", "cases_A_1", "--to", "live", cwd=tmp_path)
     assert (tmp_path / "live/plasticity-export/system_prompt.txt").read_text() in systems
 

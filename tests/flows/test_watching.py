@@ -194,7 +194,8 @@ def test_deleting_a_run_stops_its_spending(tmp_path, provider):
 
 
 def test_an_answer_that_nobody_waits_for_is_refused(tmp_path, provider):
-    study = cases_study(tmp_path, provider, "unheard", reflection={"approve": True})
+    keys = {"reflection": {"approve": True}, "learner": {"kind": "history"}}
+    study = cases_study(tmp_path, provider, "unheard", **keys)
     cli("ui")
     with subprocess.Popen([*COMMAND, "run", *study]) as run:
         until(lambda: "Paused" in states("unheard", "approve"))

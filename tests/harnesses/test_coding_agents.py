@@ -89,7 +89,10 @@ def test_a_study_of_two_checkpoints(kind, provider, tmp_path):
         and "MEMORY of the shop" in last
     )
     assert "HOOK: is it exported?" in last and "house" in offered.replace("The house", "")
-    assert all(RULE not in p.system + p.said[0] for p in provider.prompts if is_reflecting(p))
+    # The reflector is shown the rule as a file to edit, and does not also load it as its own.
+    assert all(
+        (p.system + p.said[0]).count(RULE) <= 1 for p in provider.prompts if is_reflecting(p)
+    )
     assert {"claude-code": "2.1.358", "codex": "0.177.3"}[kind] in value(
         out, "SELECT harness_version FROM runs"
     )

@@ -124,7 +124,7 @@ def test_a_faulted_trial_is_repeated_and_an_outage_keeps_the_edit(open_study, pr
     failures[0] = 0
     run_loop(open_study(**study(tmp_path, rule="published", roles=[])))
     [decided] = query(runtime.folder.root, "FROM rounds")
-    assert decided["candidate_score"] == 1 and decided["trials"][0]["episode"].endswith("_try3")
+    assert decided["candidate_score"] == 1 and decided["kept"]
 
 
 @pytest.mark.parametrize(

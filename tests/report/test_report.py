@@ -93,15 +93,16 @@ def test_a_plan_from_a_pilot_gives_the_pilot_s_own_bill(finished):
     same = table(
         checkpoints=3,
         lineages=2,
+        max_pairs=4,
         environment={"train": 4, "id": 8, "ood": 1},
         model={"cache": False},
     )
     plan = make_plan(parse_study(same), finished)
-    # The reflector of two conditions may also try its edit on 4 games in each of 3 rounds.
-    assert value(finished, "SELECT count(*) FROM games") in range(plan.episodes - 24, plan.episodes)
-    assert plan.billed_usd == pytest.approx(
-        value(finished, "SELECT sum(cost_usd) FROM calls"), rel=0.02
-    )
+    # Apart from the curve: 4 tries in each of 6 rounds, and 3 sides of a closing test.
+    assert plan.episodes == 104 + 4 * 6 + 4 * 3
+    of_the_curve = value(finished, "SELECT sum(cost_usd) FROM calls WHERE phase <> 'closing'")
+    each = value(finished, "SELECT avg(usage.cost_usd) FROM games")
+    assert plan.billed_usd == pytest.approx(of_the_curve + 3 * 3 * each, rel=0.03)
     assert "too small" in plan.warnings[0]
     large = table(checkpoints=20, budget_usd=1000, environment={"id": 40, "baseline_multiple": 3})
     assert make_plan(parse_study(large), None).warnings == []

@@ -83,7 +83,7 @@ def test_dollars_add_up(finished):
     assert value(finished, by_episode) == pytest.approx(billed)
     by_hand = (
         "SELECT sum(2 * input_tokens + 10 * output_tokens) / 1e6 FROM calls "
-        "WHERE phase <> 'eval' AND checkpoint < 3"
+        "WHERE phase NOT IN ('eval', 'closing') AND checkpoint < 3"
     )
     at_the_last = "SELECT sum(learning_cost_usd) FROM checkpoints WHERE checkpoint = 3"
     assert value(finished, at_the_last) == pytest.approx(value(finished, by_hand))
@@ -92,10 +92,13 @@ def test_dollars_add_up(finished):
 def test_lineages_share_items_and_splits_do_not(finished):
     shared = query(
         finished,
-        "SELECT count(*) n, count(DISTINCT (split, checkpoint)) uses FROM games GROUP BY item_id",
+        "SELECT count(*) n, count(DISTINCT (split, checkpoint)) uses FROM games"
+        " WHERE split <> 'closing' GROUP BY item_id",
     )
     assert all(row == {"n": 2, "uses": 1} for row in shared)
-    assert len(shared) == value(finished, "SELECT count(*) FROM openings") == 52
+    assert len(shared) == 52 == value(finished, "SELECT count(*) FROM openings") - 32
+    closing = "SELECT item_id FROM games WHERE split = 'closing'"
+    assert not query(finished, f"{closing} INTERSECT {closing.replace('=', '<>')}")
 
 
 @pytest.mark.parametrize("read_only", [True, False])

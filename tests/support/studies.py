@@ -204,5 +204,5 @@ def signed_in(browser):
     tab = browser.new_page()
     tab.route(lambda url: "127.0.0.1" not in url, lambda route: route.abort())
     tab.goto(cli("ui").stderr.split()[-1])
-    tab.wait_for_url("**/v2/**")
+    tab.get_by_text("Logout").wait_for()
     return tab

@@ -112,7 +112,7 @@ def item_counts(result: PairedResult, noun: str = "item") -> Iterator[str]:
         better, worse = len(result.improved), len(result.regressed)
         same = result.pairs - result.faulted_pairs - better - worse
         yield f"B did better on {counted(better, noun)}, worse on {worse} and the same on {same}."
-        if blind := sum(bool(each.blind) for each in [*result.improved, *result.regressed]):
+        if blind := sum(each.is_blind for each in [*result.improved, *result.regressed]):
             yield f"Of those that changed, {blind} are blind cases, which are never shown."
 
 
@@ -164,7 +164,7 @@ def tables(result: PairedResult, most: int = MOST_CHANGES) -> Iterator[Table]:
     )
     yield "What B uses on a typical item", ["amount", "compared with A"], list(ratios)
     for word, listed in (("worse", result.regressed), ("better", result.improved)):
-        if changes := [each for each in listed if not each.blind]:
+        if changes := [each for each in listed if not each.is_blind]:
             part = f" (the first {most} of {len(changes)})" if len(changes) > most else ""
             header = ["item", "text", "A scored", "B scored", "A answered", "B answered"]
             if not any(each.a_answer or each.b_answer for each in changes):
