@@ -124,7 +124,7 @@ def test_a_tutorial_prints_what_it_shows(name, product, tmp_path):
     ("page", "start", "end"),
     [
         ("README.md", "## A first comparison", "## Limits"),
-        ("docs/guides/compare.md", "# Is B", "## Verdicts"),
+        ("docs/guides/compare.md", "# Is B", "## Testing again"),
         ("docs/guides/learners.md", "## Comparing them", "## How they differ"),
     ],
 )

@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 from plasticity.core.errors import BadInput
+from plasticity.storage import seen
 
 EXAMPLES = Path(__file__).parents[1] / "example-files"
 
@@ -15,7 +16,9 @@ def copy_all(target: Path) -> list[str]:
             f"{target} already exists, so nothing was written. In a clone of Plasticity, it holds"
             " the examples. Otherwise name another folder with --out."
         )
-    shutil.copytree(EXAMPLES, target, ignore=shutil.ignore_patterns("__pycache__", "results"))
+    shutil.copytree(
+        EXAMPLES, target, ignore=shutil.ignore_patterns("__pycache__", "results", seen.FOLDER)
+    )
     return sorted(path.name for path in target.iterdir())
 
 

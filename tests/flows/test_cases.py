@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import signal
 import subprocess
 
@@ -27,7 +28,8 @@ WAITING = {"state": {"name": {"any_": ["Waiting for you"]}}}
 
 
 def test_the_helpdesk_example_from_spreadsheet_to_export(tmp_path, request):
-    example, out = request.config.rootpath / "examples" / "helpdesk", tmp_path / "out"
+    example = shutil.copytree(request.config.rootpath / "examples/helpdesk", tmp_path / "helpdesk")
+    out = tmp_path / "out"
     proposed = cli_here("init", "cases", "--from", example / "tickets.csv", cwd=tmp_path).stdout
     assert 'label = "team"' in proposed and "400 cases: " in proposed
     cli("run", example / "study.toml", "--out", out)

@@ -1,6 +1,7 @@
 """What scripts read from the commands. A line of json_shapes.txt is never removed or changed."""
 
 import json
+import shutil
 from pathlib import Path
 from typing import get_args
 
@@ -18,7 +19,7 @@ from tests.support.released import copy_of
 from tests.support.studies import cli, cli_here, table, write
 
 PINNED = set(Path(__file__).with_name("json_shapes.txt").read_text().splitlines())
-HELPDESK = Path(__file__).parents[2] / "examples/helpdesk/study.toml"
+EXAMPLE = Path(__file__).parents[2] / "examples/helpdesk"
 TYPES = {bool: "boolean", int: "number", float: "number", str: "string"}
 
 
@@ -51,13 +52,19 @@ def free_outputs(finished, home):
     )
 
 
+def helpdesk(home):
+    return shutil.copytree(EXAMPLE, home / "helpdesk") / "study.toml"
+
+
 def audit_output(home):
     small = ("--rule", "invoice", "--items", 40, "--repeats", 1)
-    return printed("audit", home / "audit", "--study", HELPDESK, *small, run=cli)
+    return printed("audit", home / "audit", "--study", helpdesk(home), *small, run=cli)
 
 
 def compare_output(home):
-    return printed("compare", HELPDESK, "none", "main", "--out", home / "ab", "--max-pairs", 12)
+    return printed(
+        "compare", helpdesk(home), "none", "main", "--out", home / "ab", "--max-pairs", 12
+    )
 
 
 def test_json_keeps_its_keys_and_types(finished, tmp_path):

@@ -91,7 +91,8 @@ def test_a_game_of_chess_and_its_transcript_go_in_step(look, open_study, provide
 
 
 def test_the_helpdesk_example_says_what_to_ship_and_lists_its_cases(look, tmp_path):
-    plasticity.run(EXAMPLES / "helpdesk/study.toml", tmp_path / "out", progress=False).report()
+    example = shutil.copytree(EXAMPLES / "helpdesk", tmp_path / "helpdesk")
+    plasticity.run(example / "study.toml", tmp_path / "out", progress=False).report()
     tab = look(tmp_path / "out")
     assert "The one to ship is checkpoint 1" in tab.inner_text(".next")
     assert "your target of 80" in tab.inner_text("header") and "P_sat" not in tab.inner_text("main")
