@@ -31,8 +31,9 @@ def games(start, end):
     return paired_test.GAMES, end - start, lambda rng: wins(rng, [start, end], 128, 0.3)
 
 
-def cases(start, end):
-    return CASES, end - start, lambda rng: wins(rng, [start, end], 300, 0.9)
+def cases(start, end, count=300):
+    design = replace(CASES, max_pairs=count)
+    return design, end - start, lambda rng: wins(rng, [start, end], count, 0.9)
 
 
 def losses_become_faults(rng):
@@ -62,6 +63,9 @@ PAIRED = {
     "Cases: +10 points": cases(0.7, 0.8),
     "Cases: +18 points": cases(0.7, 0.88),
     "Cases: +45 points": cases(0.2, 0.65),
+    # Of 400 cases a fifth are sealed. Long tuning sees half of the rest, and leaves 160 blind.
+    "Only blind cases are left: flat": cases(0.7, 0.7, 160),
+    "Only blind cases are left: +10 points": cases(0.7, 0.8, 160),
     "Partial credit: +8 points, sd 15": (CASES, 0.08, partial_credit),
 }
 

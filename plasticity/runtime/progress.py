@@ -34,8 +34,8 @@ class ProgressReader:
         self._ended: set[Path] = set()
         self._counts: dict[str, int] = {}
         self._reported = {t for run_id in lineages for t in self.folder.completed(run_id)}
-        # When each total was first seen, and how many of its episodes had ended by then.
-        self._first_seen: dict[int, tuple[float, int]] = {}
+        # When each stage was first seen, and how many of its episodes had ended by then.
+        self._first_seen: dict[float, tuple[float, int]] = {}
 
     def billed_usd(self) -> float:
         return self._ledger.totals().billed_usd
@@ -74,7 +74,8 @@ class ProgressReader:
             ended, total = sum(self._counts.values()), sum(self.planned.values())
         if not total:
             return ""
-        since, before = self._first_seen.setdefault(total, (time.monotonic(), ended))
+        stage = self._workload.began  # Two tests of one size are not one stage.
+        since, before = self._first_seen.setdefault(stage, (time.monotonic(), ended))
         bound = self._workload.bound if is_test else "about"
         if is_test and ended > self._workload.expected:
             return f"{ended:,} episodes have ended, which is more than expected. "

@@ -1,5 +1,6 @@
 """The episodes of the test or audit that is under way, so that its progress can be shown."""
 
+import time
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,6 +14,7 @@ class Workload:
     def begin(self, expected: int, bound: str = "up to") -> None:
         """Start counting. `bound` says how `expected` is meant: "up to" or "about"."""
         self.expected, self.bound = expected, bound
+        self.began = time.monotonic()
         self._journals: set[Path] = set()
         self._ended: set[Path] = set()
 
