@@ -125,7 +125,8 @@ def outcome_of(state: State[Any], stop: StopSignal) -> Any:
         stop.set(reason)
     if not state.is_completed() and not isinstance(state.data, Fault):
         stop.check()
-    return state.result()
+    # Inside a running event loop, as in a notebook, Prefect would otherwise return a coroutine.
+    return state.result(_sync=True)  # type: ignore[call-overload]
 
 
 def ending_in_a_state(stop: StopSignal, work: Work) -> State[Any] | None:

@@ -143,13 +143,14 @@ class CompareResult(PairedResult):
         if self.stored_replies:
             remarks.append(
                 f"{self.stored_replies:,} of the replies were stored ones, which cost nothing. To"
-                " ask for all replies anew, pass --fresh."
+                " ask for all replies anew, pass --fresh with a new --out."
             )
         if len(self._tests) > 1:
             remarks += [*race_wording.remarks(self._tests), self.recommendation]
         if self.nothing_scored:
             remarks.append(reply_wording.what_to_check(self, "case" if self.answers else "item"))
-        return [*remarks, f"Played by {names or 'your agent'}. {bill}."]
+        when = " earlier" if self.saved_at else ""
+        return [*remarks, f"Played{when} by {names or 'your agent'}. {bill}."]
 
     def lines(self) -> list[str]:
         remarks = compare_wording.remarks(self)

@@ -140,7 +140,7 @@ def compare(
         show(str(result))
         show_tables(result.tables())
         if not result.identical:
-            say(f"Each item and its transcript is in {out / 'report.html'}")
+            say(f"Items and transcripts are in {out / 'report.html'}")
     if markdown:
         markdown.parent.mkdir(parents=True, exist_ok=True)
         markdown.write_text(

@@ -84,8 +84,10 @@ def test_a_server_that_python_asked_for_records_the_run_and_is_stopped(examples,
         "    assert plasticity.run('gymnasium/study.toml', 'out', prefect=True).finished\n"
         "asyncio.run(main())"
     )
-    subprocess.run([sys.executable, "-c", script], cwd=examples, check=True)
+    done = subprocess.run([sys.executable, "-c", script], cwd=examples, capture_output=True)
+    assert done.returncode == 0 and b"never awaited" not in done.stderr, done.stderr
     assert server.recorded() and not server.recorded().process()
     with closing(sqlite3.connect(server.home() / "prefect.db")) as db:
         played = db.execute("SELECT count(*) FROM task_run WHERE name LIKE 'play-%'").fetchone()
-    assert played == (2 * (4 + 8),)
+    assert played == (len(list(examples.glob("out/lineages/*/journals/*_g[0-9]*"))),)
+    assert played[0] > 2 * (4 + 8)  # The closing test follows the curve.

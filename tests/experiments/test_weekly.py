@@ -55,7 +55,8 @@ def test_added_rows_are_learned_first_and_tested(study, tmp_path, provider, caps
     later = played(out, "split = 'train' AND checkpoint > 0")
     assert len(later) == 12 and not any(text in old for text in later)
     tested = played(out, "split = 'id' AND checkpoint = 3")
-    assert tested == played(out, "game_id LIKE 'ends_2_000%'") and len(tested) == 30
+    assert tested == played(out, "game_id LIKE 'ends_2_000%'")
+    assert any(text not in old for text in tested) and any(text in old for text in tested)
     assert not tested & played(out, "split = 'train'")
     calls = len(provider.charges)
     run(study, tmp_path)
@@ -274,7 +275,8 @@ def test_production_is_replaced_only_by_a_better_approved_checkpoint(
     assert "To put it there, run: plasticity export" in capsys.readouterr().err
     assert reported(tmp_path / "out")["production_tests"][0]["a_score"] == pytest.approx(200 / 3)
     # Checkpoint 1's answers are shared with the study's own test.
-    assert len(provider.charges) == 6 + 3 * 18
+    # That test ends after 9 of the 18 cases, and the test against production plays them all.
+    assert len(provider.charges) == 6 + 9 + 2 * 18
 
     def approves(self, title, question):
         asked.append(question.read_text())

@@ -28,6 +28,7 @@ def test_all_four_run_and_one_report_combines_the_board_games(tmp_path):
         study = tomllib.loads((tmp_path / f"{kind}.toml").read_text())
         study |= {
             "checkpoints": 1,
+            "measure": "every",
             "model": {"name": "scripted"},
             "environment": study["environment"] | changes,
         }

@@ -71,7 +71,7 @@ def test_each_edit_meets_the_right_fate(rule, provider, tmp_path, browser):
 
     page = browser.new_page()
     page.goto((out / "report.html").as_uri())
-    assert "Retest against checkpoint 0" in page.inner_text("main")
+    assert "tests the winner against checkpoint 0" in page.inner_text("main")
     shown = page.locator("section:has(h2:text('What each round changed')) details")
     assert shown.count() == 5 and not shown.locator("b").count()
     cli_here("publish", out, "owner/name", "--dry-run", tmp_path / "hub")

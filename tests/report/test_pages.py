@@ -96,7 +96,7 @@ def test_the_helpdesk_example_says_what_to_ship_and_lists_its_cases(look, tmp_pa
     tab = look(tmp_path / "out")
     assert "The one to ship is checkpoint 1" in tab.inner_text(".next")
     assert "your target of 80" in tab.inner_text("header") and "P_sat" not in tab.inner_text("main")
-    tab.select_option(".cases select", "still wrong")
+    tab.select_option(".cases select", "fixed")
     with tab.expect_download() as download:
         tab.click(".download")
     saved = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
@@ -104,7 +104,7 @@ def test_the_helpdesk_example_says_what_to_ship_and_lists_its_cases(look, tmp_pa
     truth = {row["id"]: row for row in csv.DictReader(below_the_title)}
     assert len(saved) == tab.locator(".cases tbody tr").count() > 0
     for row in saved:
-        assert truth[row["id"]]["team"] == row["right answer"] != row["answer, checkpoint 3"]
+        assert truth[row["id"]]["team"] == row["right answer"] != row["answer, checkpoint 0"]
     tab.fill(".cases input", f"{saved[0]['case']}")
     assert tab.locator(".cases tbody tr").count() == 1
     mistake = tab.locator(".table:has-text('Commonest mistakes') tbody tr").first

@@ -30,8 +30,12 @@ def test_the_figures_agree_with_the_views(finished, tmp_path):
     ours, theirs = (
         value(finished, f"{scores} WHERE run_id = 'hex_{c}_1'") for c in ("main", "control")
     )
-    assert (float(main["start"]), float(main["end"])) == (ours[0], ours[-1])
-    assert (main["difference"], float(control["difference"])) == ("", theirs[-1] - ours[-1])
+    [tested] = query(finished, "FROM comparisons WHERE run_id = 'hex_main_1'")
+    assert (float(main["start"]), float(main["end"])) == (tested["a_score"], tested["b_score"])
+    assert (main["difference"], float(control["difference"])) == (
+        "",
+        theirs[-1] - float(main["end"]),
+    )
     curve = [row for row in rows(tmp_path / "curves.csv") if row["condition"] == "main"]
     assert [float(row["score"]) for row in curve] == ours
     red = "SELECT 100 * avg(score) FROM games WHERE run_id = 'hex_main_1' AND checkpoint = 3"

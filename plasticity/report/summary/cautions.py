@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from plasticity.report.text import case_wording, reply_wording, wording
+from plasticity.report.text import case_wording, race_wording, reply_wording, wording
 from plasticity.results.study import StudyResults
 from plasticity.util.formatting import counted
 
@@ -38,5 +38,7 @@ def warnings(found: StudyResults) -> Iterator[str]:
         yield from (name + text for text in case_wording.fallen_categories(each.answers))
     for test in found.final_tests[-1:]:
         yield from case_wording.fallen_in_final_test(test)
-    for answers in found.compared_answers.values():
-        yield from case_wording.fallen_categories(answers)
+    if found.compared:
+        # The summary speaks of the leading candidate. The others' falls are in their own rows.
+        leading = race_wording.leader(found.compared)
+        yield from case_wording.fallen_categories(found.compared_answers.get(leading.run_id))

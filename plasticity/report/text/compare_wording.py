@@ -193,7 +193,8 @@ def markdown(
         )
         rows = [header, ["---"] * len(header), *quoted]
         table = "\n".join(f"| {' | '.join(row)} |" for row in rows)
-        parts.append(f"<details><summary>{title}</summary>\n\n{table}\n\n</details>")
+        opened = " open" if header[0] == "variant" else ""
+        parts.append(f"<details{opened}><summary>{title}</summary>\n\n{table}\n\n</details>")
     return "\n\n".join(filter(None, [*parts, *map(escaped, closing)])) + "\n"
 
 

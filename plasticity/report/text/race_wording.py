@@ -32,7 +32,7 @@ def table(tests: Sequence[PairedResult], answers: Mapping[str, Answers]) -> Tabl
     top = leader(tests)
     longest = max(tests, key=lambda test: test.pairs)
     header = ["variant", "items", "score", f"gain ({top.confidence:g}% interval)", "verdict"]
-    header += ["1,000 answers", "each takes", "labels that fell"]
+    header += ["1,000 answers cost", "each takes", "labels that fell"]
     body = [[top.a, *side_cells(longest, "a", "", "baseline"), ""]]
     for test in sorted(tests, key=lambda t: (t is not top, -(t.difference_points or 0))):
         gain = wording.spread(test.difference_points, test.interval)
@@ -68,7 +68,7 @@ def remarks(tests: Sequence[PairedResult]) -> Iterator[str]:
     if (count := top.candidates or 1) > 1:
         yield (
             f"The intervals are widened for {count} candidates. Each gain is against the baseline"
-            " on that row's items."
+            " on that row's items, where the baseline may score otherwise than in its own row."
         )
     if any(test.dropped and test.verdict == "undecided" for test in tests):
         yield 'A candidate is "stopped" if it fell behind, or another won first.'

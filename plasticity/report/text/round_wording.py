@@ -69,7 +69,8 @@ def retest(found: StudyResults, run_id: str) -> str:
         return "No edit was kept, so there is no winner to retest."
     last = max(row.checkpoint for row in rounds if row.kept)
     tests = [each for each in found.ablations if each.run_id == run_id and each.checkpoint > last]
-    if any(each.run.run_id == run_id and each.run.measure == "ends" for each in found.lineages):
+    lineage = next(each for each in found.lineages if each.run.run_id == run_id)
+    if lineage.test or lineage.run.awaits_test or lineage.run.measure == "ends":
         return "The study's verdict tests the winner against checkpoint 0."
     if not tests:
         return "The winner is retested against checkpoint 0 when the study ends."
