@@ -102,14 +102,12 @@ def test_the_helpdesk_example_says_what_to_ship_and_lists_its_cases(look, tmp_pa
     saved = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
     below_the_title = (EXAMPLES / "helpdesk/tickets.csv").read_text().splitlines()[1:]
     truth = {row["id"]: row for row in csv.DictReader(below_the_title)}
-    assert len(saved) == tab.locator(".cases tbody tr").count() > 0
+    # The page shows 25 rows at a time, and the file has them all.
+    assert len(saved) > tab.locator(".cases tbody tr").count() == 25
     for row in saved:
         assert truth[row["id"]]["team"] == row["right answer"] != row["answer, checkpoint 0"]
     tab.fill(".cases input", f"{saved[0]['case']}")
     assert tab.locator(".cases tbody tr").count() == 1
-    mistake = tab.locator(".table:has-text('Commonest mistakes') tbody tr").first
-    mistake.locator("a").click()
-    assert tab.locator(".cases tbody tr").count() >= int(mistake.locator("td").last.inner_text())
     assert "where the right answer is" in tab.inner_text(".count")
 
 
@@ -132,6 +130,9 @@ def test_a_study_that_got_worse_says_stop_and_marks_the_categories(
     assert "Stop, and keep checkpoint 0" in tab.inner_text(".next")
     assert set(tab.locator(".table tr.bad a").all_inner_texts()) == {"Partners", "Fraud"}
     assert "Fraud from 100% to 0%" in tab.inner_text(".warning")
+    mistake = tab.locator(".table:has-text('Commonest mistakes') tbody tr").first
+    mistake.locator("a").click()
+    assert tab.locator(".cases tbody tr").count() >= int(mistake.locator("td").last.inner_text())
 
 
 def test_a_comparison_shows_all_77_categories(look, tmp_path):

@@ -68,7 +68,7 @@ def remarks(tests: Sequence[PairedResult]) -> Iterator[str]:
     if (count := top.candidates or 1) > 1:
         yield (
             f"The intervals are widened for {count} candidates. Each gain is against the baseline"
-            " on that row's items, where the baseline may score otherwise than in its own row."
+            " on that row's items alone, so it need not be the gap between two rows' scores."
         )
     if any(test.dropped and test.verdict == "undecided" for test in tests):
         yield 'A candidate is "stopped" if it fell behind, or another won first.'
