@@ -13,6 +13,7 @@ from plasticity.core.errors import BudgetStop, as_stop_reason
 from plasticity.experiments.head_start import playing_early
 from plasticity.experiments.rescoring import keep_to_one_scorer
 from plasticity.flows import server
+from plasticity.models.failures import OUT_OF_CREDIT
 from plasticity.play.player import Player
 from plasticity.report.commands import Commands
 from plasticity.runtime.context import Runtime, open_runtime
@@ -26,8 +27,8 @@ from plasticity.util.stop_signal import StopSignal
 SIGN_IN = " (to sign in, run `plasticity ui`)"
 AGAIN = "All finished work is saved. Run the same command again to continue."
 MORE_MONEY = (
-    "All finished work is saved, and unfinished episodes are not scored. To continue, raise"
-    " budget_usd in the study file (or add credit) and run{command}"
+    "All finished work is saved, and unfinished episodes are not scored. To continue, {remedy} and"
+    " run{command}"
 )
 
 
@@ -76,12 +77,14 @@ def spending(
             observer.notify(saved_notice(saved_at))
     except Exception as error:
         reason = runtime.stop.reason or as_stop_reason(error)
+        needs_credit = str(reason).startswith(OUT_OF_CREDIT)
         needs_money = isinstance(reason, BudgetStop) and not runtime.ledger.is_limited
+        remedy = "add credit" if needs_credit else "raise budget_usd in the study file"
         how = " the same command again."
-        if command not in ("run", "compare") and not options.from_python:
+        if command not in ("run", "compare") and not (options.from_python or needs_credit):
             # Only `run` reads the study file, and so the new budget.
             how = f" `{Commands([runtime.folder.root]).again('run')}`, and then this command again."
-        reason.add_note(MORE_MONEY.format(command=how) if needs_money else AGAIN)
+        reason.add_note(MORE_MONEY.format(remedy=remedy, command=how) if needs_money else AGAIN)
         raise reason from (None if error is reason else error)
     finally:
         runtime.on_closing.append(partial(refresh_page, runtime.path_as_given, observer))

@@ -17,6 +17,7 @@ OVERFLOW = re.compile(
     r"|input (is )?too long|exceeds? the maximum number of tokens",
     re.IGNORECASE,
 )
+OUT_OF_CREDIT = "The provider says that the account is out of credit"
 NO_CREDIT = re.compile(
     r"insufficient.(quota|credit)|credit balance|usage"
     r" limits|spend(ing)?.limit|billing.(error|hard)"
@@ -80,9 +81,12 @@ def classify(status: int, error: Json, headers: Mapping[str, str]) -> Plasticity
     # A rate limit's advice often mentions billing, so only its code can mean "no credit".
     no_credit = status == 402 or (status != 429 and status < 500 and NO_CREDIT.search(detail))
     if SPEND_LIMIT.search(detail) or (no_credit and wait_s is None):
-        return BudgetStop(f"The provider says that the account is out of credit ({message}).")
+        return BudgetStop(f"{OUT_OF_CREDIT} ({message}).")
     if status == 401 or BAD_KEY.search(detail):
-        return BadInput(f"The provider refused the API key ({message}). Check model.api_key_env.")
+        return BadInput(
+            f"The provider refused the API key ({message}). Correct the key in the variable that"
+            f" model.api_key_env names."
+        )
     is_limited = status in (402, 429, 529) or wait_s is not None or RATE_LIMIT.search(detail)
     if is_limited and advice != "false":
         limited = RateLimited(message)

@@ -31,6 +31,7 @@ class ProgressReader:
         self.study, self.lineages, self.folder = runtime.study, lineages, runtime.folder
         self.planned = {run_id: planned_in_all(self.study, run_id) for run_id in lineages}
         self._ledger, self._draws, self._workload = runtime.ledger, runtime.draws, runtime.workload
+        self._stop = runtime.stop
         self._ended: set[Path] = set()
         self._counts: dict[str, int] = {}
         self._reported = {t for run_id in lineages for t in self.folder.completed(run_id)}
@@ -50,8 +51,8 @@ class ProgressReader:
         return text
 
     def outage(self) -> str | None:
-        """Return the provider's last error, if its last few calls have all failed."""
-        failures = self._ledger.totals().failures
+        """Return the provider's last error, if its last few calls failed and the run goes on."""
+        failures = [] if self._stop.reason else self._ledger.totals().failures
         return failures[-1] if len(failures) >= OUTAGE_FAILURES else None
 
     def episodes_ended(self, run_id: str) -> int:

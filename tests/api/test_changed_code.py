@@ -27,6 +27,7 @@ def with_agent(home, team):
     return study_in(home, harness={"kind": "python", "function": f"{home}/agent.py:answer"})
 
 
+@pytest.mark.slow
 def test_a_helper_is_loaded_again_and_belongs_to_its_project(tmp_path):
     assert answers(with_agent(tmp_path / "one", "aaa"), tmp_path / "1") == ["aaa"]
     edited = with_agent(tmp_path / "one", "bbb")

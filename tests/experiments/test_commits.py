@@ -33,6 +33,7 @@ def test_a_prompt_that_was_moved_is_still_the_baseline(commit, tmp_path, monkeyp
     assert result["a_score"] == 100
 
 
+@pytest.mark.slow
 def test_a_commit_brings_its_model_its_settings_and_its_task(commit, provider):
     commit({"p.md": ATLAS}, start_from="p.md", environment={"task": "Old task."})
     model = {"name": "acme/new", "price": PRICE, "temperature": 0.5}
@@ -46,6 +47,7 @@ def test_a_commit_brings_its_model_its_settings_and_its_task(commit, provider):
     assert compared(study, "git:HEAD", "p.md", out="ab2")["identical"]
 
 
+@pytest.mark.slow
 def test_a_commit_brings_its_agent_and_that_agents_helpers(commit):
     agent = (
         "import pathlib, words\n"

@@ -38,6 +38,7 @@ def test_a_version_that_crashes_the_agent_is_worse(study, tmp_path):
     assert re.search(rf"B failed .* on {result.b_failures} items .*KeyError: 'team'", str(result))
 
 
+@pytest.mark.slow
 def test_a_prompt_that_the_provider_refuses_is_worse(study, provider):
     refusal = Raw(400, {"error": {"code": "content_filter", "message": "It was filtered."}})
     provider.script = lambda p: refusal if is_hit(p.system, p.said[-1]) else learner.respond(p)
@@ -47,6 +48,7 @@ def test_a_prompt_that_the_provider_refuses_is_worse(study, provider):
     assert compared(study, "a.md", "b.md")["saved_at"] and len(provider.bodies) == calls
 
 
+@pytest.mark.slow
 def test_a_true_fault_counts_against_nobody_and_is_retried_later(study, provider):
     def script(prompt):
         is_down = "risky" in prompt.system and "MARK000X" in prompt.said[-1]
@@ -82,3 +84,10 @@ def test_sides_that_other_hosts_served_get_no_verdict(study, provider):
     assert result["verdict"] == "undecided" and "by Coarse" in result["hosts_note"]
     assert "verdict" not in hosts.checked(["x", "y", "x"], ["y", "x", "y"])
     assert hosts.checked(["x"], ["x"]) == {}
+
+
+def test_an_empty_account_needs_credit_and_not_a_larger_budget(study, tmp_path, provider):
+    provider.script = lambda prompt: Raw(402, json.dumps({"error": {"message": "Pay first."}}))
+    said = cli_here("compare", study, "a.md", "b.md", "--out", "ab", status=3, cwd=tmp_path).stderr
+    assert "add credit and run" in " ".join(said.split())
+    assert "budget_usd" not in said and "Waiting for it" not in said

@@ -42,6 +42,7 @@ def test_a_race_plays_the_baseline_once_and_names_the_winner(study, provider):
     assert "These categories fell" not in text  # They fell for worse.md, and the text is about B.
 
 
+@pytest.mark.slow
 def test_of_equally_good_candidates_the_cheapest_is_chosen(study, tmp_path):
     files_in(tmp_path, {"long.md": ATLAS + VOUCHER + "Take great care. " * 40})
     assert compared(study, "a.md", "long.md", "b.md")["best"] == "b.md"
@@ -49,6 +50,7 @@ def test_of_equally_good_candidates_the_cheapest_is_chosen(study, tmp_path):
     assert result["best"] is None and result["recommendation"].startswith("Use b.md. It is shown")
 
 
+@pytest.mark.slow
 def test_each_variant_plays_under_each_condition(tmp_path, study, provider):
     models = {n: {"model": {"name": f"acme/{n}", "price": PRICE}} for n in ("small", "large")}
     study = ticket_study(tmp_path, provider.url, 30, conditions=models)
@@ -60,6 +62,7 @@ def test_each_variant_plays_under_each_condition(tmp_path, study, provider):
     assert "from 80 to 99" in compared(study, "a.md", "b.md", "--confidence", 0.95, status=2)
 
 
+@pytest.mark.slow
 def test_stored_replies_are_free_but_never_shared_or_stale(tmp_path, study, provider):
     study = ticket_study(tmp_path, provider.url, 15)
     first = compared(study, "a.md", "idle0.md")
@@ -78,6 +81,7 @@ def test_stored_replies_are_free_but_never_shared_or_stale(tmp_path, study, prov
     assert len(provider.charges) - calls == 24
 
 
+@pytest.mark.slow
 def test_a_prompt_that_memorises_the_report_gains_nothing(study, tmp_path, provider):
     with (tmp_path / "cases.csv").open() as file:
         labels = {min(marks(row["text"])): row["label"] for row in csv.DictReader(file)}
@@ -107,6 +111,7 @@ def test_a_prompt_that_memorises_the_report_gains_nothing(study, tmp_path, provi
     assert len(rows) <= result["seen_cases"] == 120 - result["max_pairs"]
 
 
+@pytest.mark.slow
 def test_sealed_cases_are_left_to_the_final_test_which_says_if_they_were_played(
     tmp_path, study, provider
 ):
@@ -122,6 +127,7 @@ def test_sealed_cases_are_left_to_the_final_test_which_says_if_they_were_played(
     assert "9 unseen" not in cli_here("report", out).stdout
 
 
+@pytest.mark.slow
 def test_all_cases_of_a_group_are_played_and_count_once(tmp_path, study, provider):
     rows = [
         f"atlas {n} of {g},Partners,{g}\nother {n} of {g},Billing,{g}\n"
@@ -136,6 +142,7 @@ def test_all_cases_of_a_group_are_played_and_count_once(tmp_path, study, provide
     assert value(tmp_path / "ab", "SELECT count(*) FROM held_out_cases") == len(provider.charges)
 
 
+@pytest.mark.slow
 def test_a_curve_whose_last_edit_undoes_the_gain_has_not_learned(tmp_path, provider):
     class Undoes(plasticity.Learner):
         def update(self, step):

@@ -46,6 +46,7 @@ def printed(path, *flags, status=0):
 
 
 @pytest.mark.parametrize("api", ["chat", "anthropic", "responses"])
+@pytest.mark.slow
 def test_thinking_is_kept_apart_and_decoration_costs_nothing(study, api, tmp_path):
     result = compared(study(b="Style: Or Legal?</think>**@**", model={"api": api}), "a.md", "b.md")
     assert (result["verdict"], result["b_score"]) == ("equivalent", 100)
@@ -61,6 +62,7 @@ def test_a_long_reply_is_graded(study):
     assert compared(path, "a.md", "b.md")["b_score"] == 100
 
 
+@pytest.mark.slow
 def test_exact_is_offered_and_uses_the_stored_replies(study, provider):
     assert 'answer = "exact"' in printed(study()).stdout
     calls, done = len(provider.charges), printed(study(environment={"answer": "exact"}))
@@ -78,6 +80,7 @@ def test_replies_with_no_answer_come_first(study, tmp_path):
     assert "no known answer" in cli_here("report", tmp_path / "ab").stdout.split("How sure")[0]
 
 
+@pytest.mark.slow
 def test_two_sides_that_score_nothing_stop_at_the_first_look(study, provider, tmp_path):
     path = study("Style: No.", "Style: I would much rather not say.", count=120)
     text = printed(path, "--fail-on", "worse", status=4).stdout
@@ -95,6 +98,7 @@ def test_two_sides_that_score_nothing_stop_at_the_first_look(study, provider, tm
 
 
 @pytest.mark.parametrize("api", ["chat", "anthropic", "responses"])
+@pytest.mark.slow
 def test_the_prompt_is_sent_byte_for_byte(study, provider, api, tmp_path):
     path = study(EVERY_TEAM, " Be {brief}.\n", model={"api": api, "name": "claude-fake"})
     assert "list of them" not in printed(path, "--max-pairs", 4).stderr
@@ -166,6 +170,7 @@ def test_a_prompt_that_is_refused(translation, tmp_path, provider, prompt, messa
     assert not provider.prompts and not (tmp_path / "ab").exists()
 
 
+@pytest.mark.slow
 def test_a_scorer_that_raises_strands_no_reply(study, tmp_path, provider):
     scorer, keys = tmp_path / "f.py", {"scorer": "function", "function": "f.py"}
     scorer.write_text("def score(a, label, text):\n    return 1 / ('MARK007' not in text) / 2\n")
@@ -176,6 +181,7 @@ def test_a_scorer_that_raises_strands_no_reply(study, tmp_path, provider):
     assert value(tmp_path / "ab", "SELECT min(score) FROM cases") == 1
 
 
+@pytest.mark.slow
 def test_a_corrected_label_reaches_every_result_for_free(study, tmp_path, provider, capsys):
     provider.script, out = learner.respond, tmp_path / "out"
     path = study(count=45, measure="ends", environment={"train": 6}, max_width=15)
@@ -203,6 +209,7 @@ def test_a_corrected_label_reaches_every_result_for_free(study, tmp_path, provid
         plasticity.run(path, out)
 
 
+@pytest.mark.slow
 def test_a_judge_is_paid_only_for_new_questions(study, tmp_path, provider):
     def script(prompt):
         if "You grade" not in prompt.system:
@@ -222,6 +229,7 @@ def test_a_judge_is_paid_only_for_new_questions(study, tmp_path, provider):
     assert (tmp_path / "live/plasticity-export/system_prompt.txt").read_text() in systems
 
 
+@pytest.mark.slow
 def test_a_folder_of_format_2_keeps_its_scores_until_it_is_continued(tmp_path, provider):
     """Its checkpoint 0 wrote "The answer is **X**.", so the release called a new format a gain."""
     out = copy_of("weekly", tmp_path)

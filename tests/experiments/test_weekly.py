@@ -71,6 +71,7 @@ def test_every_checkpoint_still_answers_the_same_cases(study, tmp_path):
     assert len(played(tmp_path / "out", "split = 'id'")) == 18
 
 
+@pytest.mark.slow
 def test_final_and_export_use_the_copy_and_an_edit_is_named(study, tmp_path):
     run(study, tmp_path)
     (path := tmp_path / "c.csv").write_text(path.read_text().replace("voucher", "coupon", 1))
@@ -111,6 +112,7 @@ def test_a_start_that_quotes_a_held_out_case(study, tmp_path, capsys):
 
 
 @pytest.mark.parametrize("api", ["chat", "anthropic", "responses"])
+@pytest.mark.slow
 def test_the_exported_script_sends_what_was_measured(api, study, tmp_path, provider, monkeypatch):
     monkeypatch.setenv("TEAM_KEY", "sk-secret")
     (tmp_path / "p.md").write_text(ATLAS)
@@ -188,6 +190,7 @@ def test_a_slow_pattern_can_be_edited_and_nothing_is_paid_twice(tmp_path, provid
     assert run(study, tmp_path).curves["wins"].item() == 1 and len(provider.charges) == 2
 
 
+@pytest.mark.slow
 def test_each_field_has_a_row(tmp_path, provider):
     rows = [f"t{n},a,{'xy'[n % 2]},{'test' if n else 'train'}" for n in range(9)]
     (tmp_path / "c.csv").write_text("\n".join(["text,one,two,split", *rows]))

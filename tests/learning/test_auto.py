@@ -63,6 +63,7 @@ def test_it_keeps_the_best_and_of_two_that_tie_the_shorter(run, tmp_path, needs,
     assert (note in cli_here("report", tmp_path / "out").stdout) == (not kept)
 
 
+@pytest.mark.slow
 def test_proposals_are_checked_on_cases_that_none_drew_on(run, provider, tmp_path):
     """The third round reads the first round's cases again."""
     last = run(model(needs=lambda p: p.replies and "atlas" not in p.said[-1]), rounds=3)

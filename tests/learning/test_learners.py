@@ -141,6 +141,7 @@ def test_with_scores_alone_no_right_answer_of_a_mistake_is_shown(kind, run, prov
     assert "score" in shown and "Partners" not in shown.replace("- Partners", "")
 
 
+@pytest.mark.slow
 def test_a_cheap_model_with_notes_is_compared_with_an_expensive_one_without(run):
     large = {"model": {"name": "acme/large", "price": PRICE}, "learner": {"kind": "none"}}
     out = run("history", measure="ends", conditions={"large": large}).folder.root

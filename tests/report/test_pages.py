@@ -108,7 +108,6 @@ def test_the_helpdesk_example_says_what_to_ship_and_lists_its_cases(look, tmp_pa
         assert truth[row["id"]]["team"] == row["right answer"] != row["answer, checkpoint 0"]
     tab.fill(".cases input", f"{saved[0]['case']}")
     assert tab.locator(".cases tbody tr").count() == 1
-    assert "where the right answer is" in tab.inner_text(".count")
 
 
 def test_a_study_that_got_worse_says_stop_and_marks_the_categories(
@@ -133,6 +132,7 @@ def test_a_study_that_got_worse_says_stop_and_marks_the_categories(
     mistake = tab.locator(".table:has-text('Commonest mistakes') tbody tr").first
     mistake.locator("a").click()
     assert tab.locator(".cases tbody tr").count() >= int(mistake.locator("td").last.inner_text())
+    assert "where the right answer is" in tab.inner_text(".count")
 
 
 def test_a_comparison_shows_all_77_categories(look, tmp_path):

@@ -37,6 +37,7 @@ def cut(path):
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
 
 
+@pytest.mark.slow
 def test_a_deleted_ledger_is_rebuilt_and_the_cap_still_holds(tmp_path, provider):
     out = played(tmp_path, provider)
     parts, spent = reported(out)["bill_parts"], sum(provider.charges)
@@ -165,6 +166,7 @@ def test_a_moved_project_finds_its_cases(tmp_path, provider):
     assert found.scores == {"with": 100}
 
 
+@pytest.mark.slow
 def test_a_binary_file_keeps_its_bytes_and_is_never_printed(tmp_path, provider):
     (tmp_path / "agent").mkdir()
     (tmp_path / "agent/table.bin").write_bytes(content := bytes(range(256)))

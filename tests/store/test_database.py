@@ -25,6 +25,7 @@ def everything(folder):
     return {view: query(folder, f"FROM {view} ORDER BY ALL") for view in tables.CONFIGS}
 
 
+@pytest.mark.slow
 def test_the_database_is_rebuilt_from_the_journals(finished, tmp_path):
     before = everything(finished)
     copy = shutil.copytree(finished, tmp_path / "a [copy] of it's")

@@ -134,12 +134,14 @@ def warnings(result: PairedResult) -> Iterator[str]:
     if result.truncated_replies:
         yield (
             f"The limit model.max_output_tokens cut off {result.truncated_replies} of the replies,"
-            " so the result may differ with a higher one."
+            " so the result may differ with a higher one. Test that in a new folder."
         )
     if result.faulted_pairs:
         yield (
             f"Faults left {counted(result.faulted_pairs, 'pair')} unscored. The interval allows for"
-            " any result that they could have had. To retry them, run the same command again."
+            " any result that they could have had. Each error ends its episode's file under"
+            " lineages/*/journals."
+            " The same command retries them, unless the provider refused the request itself."
         )
 
 

@@ -23,7 +23,7 @@ def named(answers: Answers | None, names: Sequence[str] = ()) -> list[tuple[str,
 def missing_answers(sides: Sequence[tuple[str, SideAnswers]]) -> Iterator[str]:
     for name, side in sides:
         if side.no_answer > 1 and side.no_answer >= MANY * side.replies:
-            examples = "; ".join(map(quoted, side.no_answer_examples))
+            examples = "; ".join(dict.fromkeys(map(quoted, side.no_answer_examples)))
             yield (
                 f"{side.no_answer:,} of the {side.replies:,} replies of {name} hold no known"
                 f" answer, and scored 0. For example: {examples}."
