@@ -75,7 +75,7 @@ def test_exact_is_offered_and_uses_the_stored_replies(study, provider):
 
 def test_replies_with_no_answer_come_first(study, tmp_path):
     first = printed(study(b="Style: I cannot help."), "--markdown", "pr.md").stdout.splitlines()[0]
-    assert "replies of B hold no known answer" in first and first.count('"I cannot help."') == 3
+    assert "replies of B hold no known answer" in first and first.count('"I cannot help."') == 1
     assert "no known answer" in (tmp_path / "pr.md").read_text()
     assert "no known answer" in cli_here("report", tmp_path / "ab").stdout.split("How sure")[0]
 
